@@ -1,0 +1,200 @@
+"""RBF-FD: derivatives as weighted sums over the nearest nodes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from rbfpde_lib.data.layout import Array
+from rbfpde_lib.rbf.kernels import KERNELS, Derivative, Kernel, get_kernel
+from rbfpde_lib.rbf.polynomials import count_monomials, monomials
+
+MAX_NEIGHBORS = 2000
+CACHE_ENTRIES = 50_000  # arrays of this size stay in a core's cache
+
+
+def derivative_weights(
+    targets: ArrayLike,
+    nodes: ArrayLike,
+    derivatives: Sequence[Derivative],
+    *,
+    neighbors: int | None = None,
+    kernel: str | Kernel | None = None,
+    degree: int | None = None,
+    shape: float | None = None,
+    smoothing: float | Array = 0.0,
+    period: ArrayLike | None = None,
+) -> list[sparse.csr_array]:
+    """Sparse matrices W, one for each derivative D, with ``W @ u(nodes)`` close to ``D u(targets)``.
+
+    A row differentiates the interpolant through its target's nearest nodes, so it solves
+    ``[[Phi + smoothing I, P], [P.T, 0]] [w, _] = [D phi, D p]``. On smooth functions, the error in a
+    derivative of order n falls as ``spacing ** (degree + 1 - n)``.
+
+    Parameters
+    ----------
+    targets, nodes
+        ``(m, d)`` and ``(N, d)`` points.
+    derivatives
+        Tuples of axes: ``()`` interpolates, ``(0,)`` is d/dx, ``(0, 1)`` is d2/dxdy.
+    neighbors
+        Nodes in a stencil. The default is twice the number of monomials, rounded up on a lattice to a
+        symmetric stencil. A stencil that doesn't determine the polynomial, as at a flat wall, grows.
+    kernel, degree
+        By default an odd power of r and a degree to suit the highest derivative and the dimension.
+    shape
+        Multiplies r. The default is one over each stencil's radius.
+    smoothing
+        Added to the diagonal of Phi: a number, or one for each node.
+    period
+        The box's length along each axis, for wrapping around; 0 for an axis that doesn't wrap.
+    """
+    targets, nodes = np.asarray(targets, dtype=float), np.asarray(nodes, dtype=float)
+    if nodes.ndim != 2 or targets.shape[1:] != nodes.shape[1:]:
+        raise ValueError(f"Expected targets (m, d) and nodes (N, d); got {targets.shape} and {nodes.shape}.")
+    d, order = nodes.shape[1], max(map(len, derivatives))
+    if degree is None:
+        degree = {1: max(order, 2) + 4, 2: max(order, 2) + 2, 3: max(order, 2) + 1}.get(d, max(order, 2))
+        room = len(nodes) if neighbors is None else min(neighbors, len(nodes))
+        while degree > max(order, 1) and 1.5 * count_monomials(d, degree) > room:
+            degree -= 1
+    if kernel is None:
+        power = min(5 if order <= 2 else 7 if order <= 4 else 9, 2 * max(degree, 0) + 1)
+        kernel = next(candidate for candidate in KERNELS.values() if candidate.power == power)
+    stencils = Stencils(nodes, get_kernel(kernel), degree, shape, smoothing, period)
+    return stencils.weights(targets, derivatives, neighbors or stencils.symmetric_size(targets))
+
+
+class Stencils:
+    """The nodes and settings behind `derivative_weights`, for use on many sets of targets."""
+
+    def __init__(
+        self,
+        nodes: Array,
+        kernel: Kernel,
+        degree: int,
+        shape: float | None,
+        smoothing: float | Array = 0.0,
+        period: ArrayLike | None = None,
+    ) -> None:
+        self.nodes, self.kernel, self.degree, self.shape = nodes, kernel, degree, shape
+        self.smoothing, self.dimension = smoothing, nodes.shape[1]
+        self.terms = count_monomials(self.dimension, degree)
+        self.period = None if period is None else np.broadcast_to(np.asarray(period, float), self.dimension)
+        self.tree = KDTree(self._wrapped(nodes), boxsize=self.period, balanced_tree=False)
+        gaps = self.tree.query(self.tree.data[:: len(nodes) // 100 + 1], k=[2])[0]
+        self.spacing = float(np.median(gaps)) if len(nodes) > 1 else 1.0
+        if not np.any(smoothing) and len(twins := self.tree.query_pairs(1e-10 * self.spacing)):
+            raise ValueError(
+                f"Nodes {min(twins)} are at one place. Drop repeats; in a periodic box, keep one end of each axis."
+            )
+
+    def symmetric_size(self, targets: Array) -> int:
+        """Twice the number of monomials, or more if that would split a ring of equally near nodes."""
+        size = max(2 * self.terms - 1, 2 * self.dimension + 1)
+        if size >= len(self.nodes) or not len(targets):
+            return size
+        sample = targets[np.random.default_rng(0).integers(len(targets), size=50)]
+        distance = self.tree.query(sample, k=min(3 * size, len(self.nodes)))[0]
+        distance = distance[distance[:, size].argmin()]  # the target that is least near a wall
+        return int((distance <= distance[size - 1] * (1 + 1e-6)).sum())
+
+    def nearest(self, targets: Array, size: int) -> tuple[np.ndarray, Array]:
+        """Each target's nearest nodes: their ``(m, size)`` indices and ``(m, size, d)`` offsets."""
+        # A nudge breaks a lattice's ties the same way everywhere, so that equal stencils come out equal.
+        nudge = 1e-7 * self.spacing * np.pi ** -np.arange(self.dimension)
+        index = self.tree.query(targets + nudge, k=size)[1].reshape(len(targets), size)
+        offsets = self.nodes.take(index, axis=0) - targets[:, None]
+        if self.period is not None:
+            offsets -= self.period * np.round(offsets / np.where(self.period > 0, self.period, np.inf))
+        return index, offsets
+
+    def weights(self, targets: Array, derivatives: Sequence[Derivative], size: int) -> list[sparse.csr_array]:
+        """One ``(len(targets), len(nodes))`` matrix for each derivative."""
+        size = min(size, len(self.nodes))
+        if not max(self.terms, 1) <= size <= MAX_NEIGHBORS:
+            raise ValueError(
+                f"A stencil of degree {self.degree} takes {max(self.terms, 1)} to {MAX_NEIGHBORS} nodes; "
+                f"it has {size}. Change neighbors or degree."
+            )
+        index, offsets = self.nearest(targets, size)
+        distinct, copy_of = self._distinct(index, offsets)
+        weights, sound = np.empty((len(derivatives), len(distinct), size)), np.empty(len(distinct), bool)
+        step = CACHE_ENTRIES // size**2 + 1
+        for start in range(0, len(distinct), 16 * step):
+            part, chosen = slice(start, start + 16 * step), distinct[start : start + 16 * step]
+            weights[:, part], sound[part] = self._solve(index[chosen], offsets[chosen], derivatives, step)
+        starts, failed = size * np.arange(len(targets) + 1), np.flatnonzero(~sound[copy_of])
+        weights[:, ~sound] = 0
+        extent = (len(targets), len(self.nodes))
+        matrices = [sparse.csr_array((w[copy_of].ravel(), index.flatten(), starts), extent) for w in weights]
+        if not len(failed):
+            return matrices
+        if size >= min(len(self.nodes), 20 * self.terms + 50, MAX_NEIGHBORS):
+            raise ValueError(
+                f"The {size} nodes nearest to {targets[failed[0]]} don't determine a polynomial of degree "
+                f"{self.degree}: they lie on too few lines or planes. Lower degree, or spread the nodes evenly."
+            )
+        larger = self.weights(targets[failed], derivatives, min(size + size // 3 + 1, MAX_NEIGHBORS))
+        place = sparse.eye_array(len(targets), format="csc")[:, failed].tocsr()
+        return [matrix + place @ rows for matrix, rows in zip(matrices, larger, strict=True)]
+
+    def _distinct(self, index: np.ndarray, offsets: Array) -> tuple[np.ndarray, np.ndarray]:
+        """The first stencil of each geometry, and which of those each stencil repeats."""
+        if np.ndim(self.smoothing) or len(index) < 2:
+            return np.arange(len(index)), np.arange(len(index))
+        rounded = np.rint(offsets.reshape(len(index), -1) * (1e9 / (self.spacing or 1))).astype(np.int64)
+        digest = rounded @ np.random.default_rng(0).integers(2**63, size=rounded.shape[1])
+        return np.unique(digest, return_index=True, return_inverse=True)[1:]
+
+    def _solve(
+        self, index: np.ndarray, offsets: Array, derivatives: Sequence[Derivative], step: int
+    ) -> tuple[Array, np.ndarray]:
+        """Weights ``(derivatives, stencils, size)``, and whether each stencil's are exact on the tail."""
+        count, size, d = offsets.shape
+        radius = np.linalg.norm(offsets[:, -1], axis=1)[:, None] + 1e-100
+        x = offsets / radius[..., None]  # in units of the radius, all blocks of the system are near 1
+        shape = np.ones_like(radius) if self.shape is None else self.shape * radius
+        smoothing = np.broadcast_to(self.smoothing, len(self.nodes))[index]
+        if self.kernel.power:
+            smoothing, shape = smoothing / shape**self.kernel.power, np.ones_like(radius)
+        tail = monomials(x, self.degree)
+        right = np.empty((count, size + self.terms, len(derivatives)))
+        for j, derivative in enumerate(derivatives):
+            right[:, :size, j] = self.kernel(-x, shape, derivative)
+            right[:, size:, j] = monomials(np.zeros(d), self.degree, derivative)
+        rows, columns = distance_factors(x * shape[..., None])
+        system = np.zeros((step, size + self.terms, size + self.terms))
+        # With this, a stencil that can't carry the tail fails the test below and not the whole batch.
+        system[:, size:, size:] = -1e-15 * np.eye(self.terms)
+        weights, diagonal = np.empty((count, size, len(derivatives))), np.arange(size)
+        centre = self.kernel(np.zeros(d))
+        for start in range(0, count, step):
+            part, batch = slice(start, start + step), system[: count - start]
+            batch[:, :size, :size] = self.kernel.of_squared(np.abs(rows[part] @ columns[part]), d)
+            batch[:, diagonal, diagonal] = centre + smoothing[part]
+            batch[:, :size, size:], batch[:, size:, :size] = tail[part], tail[part].mT
+            try:
+                weights[part] = np.linalg.solve(batch.mT, right[part])[:, :size]
+            except np.linalg.LinAlgError:
+                raise ValueError("A stencil's matrix is singular. Raise shape, or add smoothing.") from None
+        error = np.abs(tail.mT @ weights - right[:, size:]).max(axis=(1, 2), initial=0)
+        orders = np.array([len(derivative) for derivative in derivatives])
+        return np.moveaxis(weights / radius[..., None] ** orders, 2, 0), error < 1e-7
+
+    def _wrapped(self, points: Array) -> Array:
+        if self.period is None:
+            return points
+        length = np.where(self.period > 0, self.period, 1)
+        # Twice, because a tiny negative number wraps to the length itself.
+        return np.where(self.period > 0, points % length % length, points)
+
+
+def distance_factors(x: Array) -> tuple[Array, Array]:
+    """Factors whose matrix product is |x_i - x_j|^2 = |x_i|^2 + |x_j|^2 - 2 x_i.x_j, for x near the origin."""
+    squared = np.einsum("...i,...i", x, x)[..., None]
+    ones = np.ones_like(squared)
+    columns = np.concatenate([-2 * x, ones, squared], axis=-1)
+    return np.concatenate([x, squared, ones], axis=-1), np.ascontiguousarray(columns.mT)
