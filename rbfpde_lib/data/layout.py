@@ -7,6 +7,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
+from rbfpde_lib.data.checks import check_axis, check_positions, check_values
+
 Array = NDArray[np.float64]
 Data = xr.Dataset | Sequence[xr.Dataset]
 
@@ -30,12 +32,17 @@ class Chart:
     def of(cls, data: xr.Dataset) -> "Chart":
         dated = "t" in data.coords and data["t"].dtype.kind == "M"
         epoch = str(data["t"].values.min()) if dated else None
-        if "lon" in data.coords and "lat" in data.coords:
+        present = [name for name, coord in data.coords.items() if coord.ndim]
+        if "lon" in present and "lat" in present:
+            if not (np.abs(data["lat"]) <= 90).all() or not (np.abs(data["lon"]) <= 360).all():
+                raise ValueError(
+                    "lon and lat must be finite degrees, lat within 90. Call other positions x and y."
+                )
             # The circular mean stays among the points when they straddle the date line.
             lon = np.angle(np.exp(1j * np.radians(data["lon"].values)).mean(), deg=True)
             return cls(("lon", "lat"), (float(lon), float(data["lat"].mean())), epoch)
         names = ["x", "y", "z", *(f"x{i + 1}" for i in range(len(data.coords)))]
-        coords = tuple(name for name in names if name in data.coords)
+        coords = tuple(name for name in names if name in present)
         if not coords:
             raise ValueError("The data has no positions. Give it coordinates x, y, z or lon and lat.")
         return cls(coords, None, epoch)
@@ -57,8 +64,14 @@ class Chart:
 
     def seconds(self, t: ArrayLike) -> Array:
         """Times as numbers: seconds since the epoch for dates, unchanged otherwise."""
+        kind = np.asarray(t).dtype.kind
+        if (kind in "fium") != (self.epoch is None):
+            expected = "numbers" if self.epoch is None else "dates"
+            raise ValueError(
+                f"t must hold {expected} here, as in the first data given; it holds {np.asarray(t).dtype}."
+            )
         if self.epoch is None:
-            return np.asarray(t, dtype=float)
+            return np.asarray(np.asarray(t) / np.timedelta64(1, "s") if kind == "m" else t, dtype=float)
         return (np.asarray(t, dtype="datetime64[ns]") - np.datetime64(self.epoch)) / np.timedelta64(1, "s")
 
     def stamps(self, t: Array) -> np.ndarray:
@@ -105,21 +118,67 @@ def as_runs(data: Data) -> list[xr.Dataset]:
 
 
 def field_names(data: xr.Dataset) -> tuple[str, ...]:
-    """The variables that are fields: all but the ``u_std`` that accompanies a ``u``."""
-    names = [str(name) for name in data.data_vars]
+    """The variables that are fields: not the ``u_std`` beside a ``u``, nor what lacks time or space."""
+    names = [
+        str(n) for n, v in data.items() if set(v.dims) - {"t"} and ("t" in v.dims or "t" not in data.dims)
+    ]
+    if not names:
+        raise ValueError(
+            "The data has no variable on (t, site) or (t, x, ...). rp.read(path) gives that layout."
+        )
     return tuple(name for name in names if not (name.endswith("_std") and name[:-4] in names))
 
 
 def to_readings(data: xr.Dataset, chart: Chart | None = None, names: Sequence[str] | None = None) -> Readings:
-    """The arrays of one run. A grid counts as one sensor at each of its points."""
+    """The checked arrays of one run. A grid counts as one sensor at each of its points."""
     chart = chart or Chart.of(data)
     names = tuple(names or field_names(data))
-    if not is_sensors(data):
-        data = data.stack(site=chart.coords)
-    data = data.sortby("t")
-    points = chart.project(np.column_stack([data[name].values for name in chart.coords]))
-    values = np.stack([data[name].transpose("t", "site").values for name in names], axis=-1)
-    return Readings(chart.seconds(data["t"].values), points, values.astype(float), names, chart)
+    if "t" not in data.dims or "t" not in data.coords:
+        raise ValueError(
+            f"The data needs a dimension t with its times; it has {list(data.dims)}. Rename it, as in "
+            "data.rename(time='t'); for one frame, select with a list: data.isel(t=[0])."
+        )
+    points = site_positions(data, chart)
+    space = ["site"] if is_sensors(data) else list(chart.coords)
+    check_positions(
+        chart.project(points), data["site"].values if is_sensors(data) else np.arange(len(points))
+    )
+    t = chart.seconds(data["t"].values)
+    order = np.argsort(t)
+    check_axis("t", t[order])
+    values = np.stack([_field(data, name, ["t", *space]).reshape(len(t), -1) for name in names], axis=-1)
+    return Readings(
+        t[order], chart.project(points), values[order] if (np.diff(t) < 0).any() else values, names, chart
+    )
+
+
+def site_positions(data: xr.Dataset, chart: Chart) -> Array:
+    """The ``(N, d)`` positions of the sensors or grid points, in the data's own coordinates."""
+    _check_coords(data, chart)
+    columns = [data[name].values for name in chart.coords]
+    columns = columns if is_sensors(data) else np.meshgrid(*columns, indexing="ij")
+    return np.column_stack([column.ravel() for column in columns]).astype(float)
+
+
+def _check_coords(data: xr.Dataset, chart: Chart) -> None:
+    if (found := Chart.of(data).coords) != chart.coords:
+        raise ValueError(f"Expected the positions {chart.coords}, as in the first data given; found {found}.")
+    for name in chart.coords:
+        if data[name].dims != (dims := ("site",) if is_sensors(data) else (name,)):
+            raise ValueError(
+                f"The coordinate {name} lies on {data[name].dims}, not on {dims}. Sensors stay in place along a "
+                "dimension called site: data.rename(station='site')."
+            )
+
+
+def _field(data: xr.Dataset, name: str, dims: list[str]) -> Array:
+    if name not in data.data_vars:
+        raise ValueError(f"The data has no variable {name!r}; it has {list(data.data_vars)}.")
+    if set(data[name].dims) != set(dims):
+        raise ValueError(
+            f"{name!r} lies on {data[name].dims}, not on {tuple(dims)}. Select from it or drop it."
+        )
+    return check_values(name, data[name].transpose(*dims).values)
 
 
 def all_readings(data: Data) -> list[Readings]:
@@ -132,6 +191,9 @@ def all_readings(data: Data) -> list[Readings]:
 def to_grid(data: xr.Dataset, chart: Chart | None = None) -> Grid:
     """The arrays of one gridded run."""
     chart = chart or Chart.of(data)
+    _check_coords(data, chart)
+    if "t" in data.dims and "t" not in data.coords:
+        raise ValueError("The dimension t has no times. Add them: data.assign_coords(t=...).")
     axes = {"t": chart.seconds(data["t"].values)} if "t" in data.dims else {}
     dims = [*axes, *chart.coords]
     for k, (axis, coord) in enumerate(zip(chart.axes, chart.coords, strict=True)):
@@ -142,7 +204,9 @@ def to_grid(data: xr.Dataset, chart: Chart | None = None) -> Grid:
         if (np.diff(values) < 0).any()
     }
     data = data.isel(ascending)
-    fields = {name: np.asarray(data[name].transpose(*dims).values, dtype=float) for name in field_names(data)}
+    for dim, values in zip(dims, axes.values(), strict=True):
+        check_axis(dim, np.sort(values))
+    fields = {name: _field(data, name, dims) for name in field_names(data)}
     return Grid({axis: np.sort(values) for axis, values in axes.items()}, fields, chart)
 
 

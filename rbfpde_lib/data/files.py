@@ -1,0 +1,28 @@
+"""Where cached results live, and how a file is replaced without ever being half written."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+PathLike = str | os.PathLike[str]
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder under ``RBFPDE_CACHE``, or else under the user's cache. `atomic` creates it when needed."""
+    return Path(os.environ.get("RBFPDE_CACHE") or platformdirs.user_cache_dir("rbfpde"), *parts)
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """Gives a path to write to, which replaces ``path`` only if the block ends without an error."""
+    path = Path(path).expanduser()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Beside the target, since a rename is atomic only within one file system.
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        draft = Path(folder, path.name)
+        yield draft
+        draft.replace(path)
