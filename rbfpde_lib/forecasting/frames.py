@@ -1,0 +1,85 @@
+"""Readings made ready for a method: the time step, even frames, spikes."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from rbfpde_lib.data.layout import Readings
+
+
+def time_step(runs: list[Readings]) -> float:
+    """The usual time from one reading of a sensor to its next."""
+    steps = []
+    for run in runs:
+        seen = np.isfinite(run.values[:, :: max(len(run.points) // 32, 1)]).any(axis=2)
+        steps += [np.diff(run.t[column]) for column in seen.T]
+    gaps = np.concatenate(steps)
+    if not gaps.size:
+        raise ValueError(
+            "No sensor has two readings, so there is nothing to learn a step from. Give a longer record."
+        )
+    # A low quantile, since gaps make steps longer and nothing makes them shorter.
+    usual = np.quantile(gaps, 0.25, method="lower")
+    regular = gaps[np.abs(gaps / usual - 1) < 0.05]
+    if len(regular) < 0.3 * len(gaps):  # no regular clock
+        regular = gaps[gaps < 3 * np.median(gaps)]
+    months = np.abs(gaps / (365.25 * 86400 / 12) - 1) < 0.09
+    return float(gaps[months].mean() if runs[0].chart.epoch and months.mean() > 0.5 else regular.mean())
+
+
+def even(run: Readings, dt: float) -> Readings:
+    """The run at steps of ``dt`` that end on its last time, with NaN where no reading is near."""
+    if len(run.t) > 1 and (step := np.diff(run.t).min()) > 1.5 * dt:
+        raise ValueError(
+            f"These readings are {step:.6g} apart in time, and the model steps by {dt:.6g} (seconds, for dates). "
+            "Give readings at the model's step, or fit a model at theirs."
+        )
+    back = (run.t[-1] - run.t) / dt
+    count = int(back[0] + 0.1) + 1
+    if count > 100 * len(run.t) + 1000:
+        raise ValueError(
+            f"{len(run.t)} times span {count:,} steps of {dt:.6g}. Correct any stray time, or split the record at "
+            "its long gaps and pass the parts as a list."
+        )
+    t = run.t[-1] - dt * np.arange(count)[::-1]
+    on_step = np.abs(back - back.round()) < 0.02
+    if on_step.all() and count == len(run.t):
+        return replace(run, t=t)
+    values = np.full((count, *run.values.shape[1:]), np.nan)
+    if on_step.all():
+        values[count - 1 - back.round().astype(int)] = run.values
+        return replace(run, t=t, values=values)
+    for site, variable in np.argwhere(np.isfinite(run.values).any(axis=0)):
+        seen = np.isfinite(run.values[:, site, variable])
+        times = run.t[seen]
+        after = np.searchsorted(times, t).clip(max=len(times) - 1)
+        near = np.minimum(np.abs(times[after] - t), np.abs(times[(after - 1).clip(0)] - t)) < 0.75 * dt
+        values[near, site, variable] = np.interp(t[near], times, run.values[seen, site, variable])
+    return replace(run, t=t, values=values)
+
+
+def without_spikes(run: Readings) -> Readings:
+    """Drops lone readings that jump, and come back, by more than five times the range of nearly all the others."""
+    if len(run.t) < 3:
+        return run
+    values = run.values
+    for m, name in enumerate(run.names):
+        field = values[..., m]
+        low, high = np.nanquantile(field, [0.01, 0.99])
+        reach = 5 * (high - low)
+        frame, site = np.nonzero((field < low - reach) | (field > high + reach))
+        last = len(field) - 1
+        # The first frame is spared: a sharp starting state that spreads at once looks just like a spike.
+        beside = field[[np.abs(frame - 1), last - np.abs(last - frame - 1)], site]
+        lone = ~(np.abs(beside - field[frame, site]) < reach).any(axis=0) & (frame > 0)
+        lone &= ~((beside < low - reach) | (beside > high + reach)).any(axis=0)
+        if reach > 0 and lone.any():
+            warnings.warn(f"{lone.sum()} spikes in {name!r} are treated as missing readings.", stacklevel=3)
+            values = values.copy()
+            values[frame[lone], site[lone], m] = np.nan
+    return replace(run, values=values)
+
+
+def part(run: Readings, frames: slice) -> Readings:
+    return replace(run, t=run.t[frames], values=run.values[frames])
