@@ -11,16 +11,32 @@ from rbfpde_lib.problems.fields import (
 )
 from rbfpde_lib.problems.noise import add_noise, noise_level
 from rbfpde_lib.problems.random_pde import random_pde
+from rbfpde_lib.problems.scoring import score, summary
+from rbfpde_lib.problems.sequences import Sequences
+from rbfpde_lib.problems.sites import kmeans_sites, random_sites
+from rbfpde_lib.problems.truth import ANNULUS, DISK, SQUARE, burgers_fisher, heat, sine_boundary, wave
 
 __all__ = [
+    "ANNULUS",
+    "DISK",
+    "SQUARE",
     "Case",
+    "Sequences",
     "add_noise",
     "burgers_2d",
+    "burgers_fisher",
     "burgers_fisher_2d",
+    "heat",
+    "kmeans_sites",
     "noise_level",
     "poisson_2d",
     "random_pde",
+    "random_sites",
+    "score",
+    "sine_boundary",
     "smooth_random",
+    "summary",
+    "wave",
     "wave_2d",
     "white_noise",
 ]

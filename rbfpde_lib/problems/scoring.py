@@ -1,0 +1,58 @@
+"""One way to score any forecaster against the truth."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from tqdm import tqdm
+
+from rbfpde_lib.data.layout import to_readings
+from rbfpde_lib.problems.sequences import Sequences
+
+BAND = 1.6449  # standard deviations either side that hold 90% of a normal distribution
+FIRST_STEP = 10
+
+
+def score(model: Any, test: Sequences, *, history: int | None = None, **sensors: Any) -> xr.Dataset:
+    """Forecasts each test sequence from its first frames, and compares with the noiseless truth.
+
+    Parameters
+    ----------
+    model
+        Anything with ``order`` and ``forecast(history, steps, *, at, domain, boundary)``.
+    history
+        How many frames the model is given. The default is its order in time.
+    **sensors
+        ``sites``, ``placement``, ``noise`` and ``seed``, as for `Sequences.sensors`.
+
+    Returns
+    -------
+    ``snr_sites`` and ``snr_domain`` in dB, and ``coverage_sites`` and ``coverage_domain``, the share of
+    true values in the 90% band, each by ``(sequence, step)``. A step is a frame's number in its sequence.
+    """
+    from rbfpde_lib.forecasting.scores import snr
+
+    history = model.order if history is None else history
+    if not 1 <= history < len(test.t):
+        raise ValueError(f"history must be between 1 and {len(test.t) - 1} frames; got {history}.")
+    steps, everywhere = np.arange(history, len(test.t)), test.points
+    rows: dict[str, list[np.ndarray]] = {}
+    for index, run in enumerate(tqdm(test.sensors(**sensors), "scoring", leave=False, disable=None)):
+        sites = to_readings(run).points
+        at = np.vstack([sites, everywhere])
+        past = run.isel(t=slice(history))
+        ahead = model.forecast(past, len(steps), at=at, domain=test.domain, boundary=test.boundary)
+        mean, std = (np.stack([ahead[name + end].values for name in test.names], -1) for end in ("", "_std"))
+        truth = test.values(index, at)[history:]
+        for place, part in {"sites": slice(len(sites)), "domain": slice(len(sites), None)}.items():
+            covered = np.abs(mean - truth)[:, part] <= BAND * std[:, part]
+            rows.setdefault(f"snr_{place}", []).append(snr(truth[:, part], mean[:, part], axis=(1, 2)))
+            rows.setdefault(f"coverage_{place}", []).append(covered.mean(axis=(1, 2)))
+    fields = {name: (("sequence", "step"), np.array(rows[name])) for name in sorted(rows, reverse=True)}
+    return xr.Dataset(fields, {"step": steps, "t": ("step", test.t[steps])})
+
+
+def summary(scores: xr.Dataset) -> dict[str, float]:
+    """Each score's mean over the sequences, from step 10 on. A forecast that failed is not skipped."""
+    means = scores.sel(step=slice(FIRST_STEP, None)).mean(skipna=False)
+    return {str(name): float(value) for name, value in means.items()}
