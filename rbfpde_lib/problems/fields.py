@@ -71,7 +71,7 @@ def _periodic_2d(texts: dict[str, str], size: int, frames: int, seed: int, mean:
 
 
 def poisson_2d(size: int = 128, *, seed: int = 0) -> Case:
-    """The steady u_xx + u_yy = f, with a random periodic f that is known. Pass ``forcing="f"`` to discovery."""
+    """The steady u_xx + u_yy = f, with a known, random periodic f. Discover with ``forcing="f"``."""
     torus = Torus((size, size))
     f = torus.random_field(np.random.default_rng(seed), 6.0)
     u = torus.values(-torus.modes(f) / np.maximum(torus.radius, 1) ** 2)

@@ -105,7 +105,7 @@ def _draw(name: str, names: str, start: Array, torus: Torus, rng: np.random.Gene
 
 
 def _solve(equations: list[Equation], start: Array, frames: int, torus: Torus) -> Array | None:
-    """The states as ``(order, fields, frames, *grid)``, or None unless they stay bounded, alive and resolved."""
+    """The states as ``(order, fields, frames, *grid)``, if they stay bounded, alive and resolved."""
     if len(equations) == 2 and not all(len({token.name for token in e.tokens}) == 2 for e in equations):
         return None
     fine = torus.radius > torus.shape[0] / 3

@@ -1,0 +1,148 @@
+"""Terms evaluated at grid points, and their inner products, each computed when the search first asks."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from math import comb, prod
+
+import numpy as np
+from scipy import sparse
+
+from rbfpde_lib.data.layout import Array, Grid
+from rbfpde_lib.discovery.derivatives import REACH, along_axes, derivative_matrix, gaussian_matrix
+from rbfpde_lib.discovery.space import SearchSpace
+from rbfpde_lib.equations.terms import Term, Token, apply
+
+WIDTHS = (0.0, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0, 5.6, 8.0, 11.0, 16.0)  # of smoothing, in cells
+NOISE_SHARE = 0.05  # of a second derivative, that the chosen smoothing may leave
+BLOCKS = 8  # stretches of the first axis, for holding out and resampling
+
+
+class Sampler:
+    """The tokens of one run at about ``points`` evenly spread grid points, away from the trimmed edges."""
+
+    def __init__(
+        self, grid: Grid, space: SearchSpace, window: int | None, degree: int | None, trim: float, points: int
+    ) -> None:
+        self.grid, self.rows, self.derivatives = grid, {}, {}
+        budget = float(points)
+        for left, (axis, x) in zip(
+            range(len(grid.axes), 0, -1),
+            sorted(grid.axes.items(), key=lambda pair: len(pair[1])),
+            strict=True,
+        ):
+            edge = int(trim * len(x))
+            count = min(len(x) - 2 * edge, max(round(budget ** (1 / left)), BLOCKS))
+            self.rows[axis] = np.linspace(edge, len(x) - 1 - edge, count).round().astype(int)
+            budget /= count
+            # One polynomial in each window gives all the derivatives along an axis.
+            highest = space.time_order if axis == "t" else space.space_order
+            self.derivatives[axis, 0] = sparse.eye_array(len(x), format="csr")[self.rows[axis]]
+            for order in range(1, highest + 1):
+                matrix = derivative_matrix(x, order, window, highest + 1 if degree is None else degree)
+                self.derivatives[axis, order] = matrix[self.rows[axis]]
+        self.smoother = cache(
+            lambda axis, width: gaussian_matrix(grid.axes[axis], 0 if axis == "t" else width)
+        )
+
+    def matrices(self, token: Token, width: float) -> list[sparse.csr_array]:
+        return [
+            self.derivatives[a, token.derivative.count(a)] @ self.smoother(a, width) for a in self.grid.axes
+        ]
+
+    def values(self, token: Token, width: float) -> Array:
+        if token.name in self.grid.fields:
+            values = along_axes(self.matrices(token, width), self.grid.fields[token.name])
+        else:
+            mesh = np.meshgrid(*(x[self.rows[axis]] for axis, x in self.grid.axes.items()), indexing="ij")
+            values = mesh[list(self.grid.axes).index(token.name)]
+        with np.errstate(all="ignore"):
+            return apply(token.function, values)
+
+    def choose_width(self, space: SearchSpace) -> float:
+        """The least smoothing that leaves little noise in the second space derivatives.
+
+        It stops where the Gaussian would reach well past the trimmed edge, since it is lopsided there.
+        """
+        margin = min(self.rows[axis][0] for axis in space.axes)
+        widths = [width for width in WIDTHS if width * REACH <= 1.5 * margin]
+        noise = {name: _noise(self.grid.fields[name]) for name in space.fields}
+        tokens = [Token(name, (axis,) * min(space.space_order, 2)) for name in noise for axis in space.axes]
+
+        def quiet(token: Token, width: float) -> bool:
+            gain = prod((matrix.data**2).sum() / matrix.shape[0] for matrix in self.matrices(token, width))
+            values = self.values(token, width)
+            values = values[np.isfinite(values)]
+            return gain * noise[token.name] ** 2 * len(values) <= NOISE_SHARE**2 * (values @ values)
+
+        return next((width for width in widths if all(quiet(token, width) for token in tokens)), widths[-1])
+
+
+def _noise(values: Array) -> float:
+    """The noise's standard deviation, from sixth differences, which nearly erase a resolved field."""
+    order = min(6, max(values.shape) - 1)
+    variances = []
+    for axis in np.flatnonzero(np.array(values.shape) > order):
+        lines = np.moveaxis(values, axis, -1)
+        lines = lines[(slice(None, None, 3),) * (values.ndim - 1)]
+        differences = np.diff(lines, order).ravel()
+        differences = differences[np.isfinite(differences)]
+        variances.append(differences @ differences / max(len(differences), 1))
+    return float(np.sqrt(min(variances) / comb(2 * order, order)))
+
+
+class Columns:
+    """Inner products of terms over all runs. Terms go by number: `number` gives one, and `terms` lists them."""
+
+    def __init__(self, samplers: Sequence[Sampler], tokens: Sequence[Token], width: float) -> None:
+        table = np.array([np.concatenate([s.values(t, width).ravel() for s in samplers]) for t in tokens])
+        # A slice is the points that share a place on the first axis: a frame, unless the data is steady.
+        shapes = [[len(s.rows[axis]) for axis in s.grid.axes] for s in samplers]
+        lengths = np.concatenate([np.full(shape[0], prod(shape[1:])) for shape in shapes])
+        kept = np.isfinite(table).all(axis=0)
+        table, slices = table[:, kept], np.repeat(np.arange(len(lengths)), lengths)[kept]
+        self.starts = np.flatnonzero(np.diff(slices, prepend=-1))
+        self.points = len(slices)
+        if len(self.starts) < 4 or self.points < 30:
+            raise ValueError(
+                "method='epde' is left with too few points: it drops the edges, and every point near a gap or "
+                "outside a token's domain. Use the default method, which takes gaps."
+            )
+        self.blocks = np.unique(np.arange(BLOCKS) * len(self.starts) // BLOCKS)
+        self.by_frame = "t" in samplers[0].grid.axes
+
+        # Tokens of size 1 keep products within range whatever the units; rounding error counts as zero.
+        sizes = abs(table).max(axis=1)
+        self.size = {token: size or 1.0 for token, size in zip(tokens, sizes.tolist(), strict=True)}
+        self.factor = {token: row / self.size[token] for token, row in zip(tokens, table, strict=True)}
+        self.terms: list[Term] = []
+        self.number = cache(self._number)
+        self.column = lru_cache(maxsize=max(2**24 // self.points, 16))(self._column)
+        self.products, self.cosine = cache(self._products), cache(self._cosine)
+
+    def _number(self, term: Term) -> int:
+        self.terms.append(term)
+        return len(self.terms) - 1
+
+    def _column(self, i: int) -> Array:
+        return prod((self.factor[token] for token in self.terms[i]), start=np.ones(self.points))
+
+    def _products(self, i: int, j: int) -> Array:
+        """The inner product of two terms over each slice."""
+        if i > j:
+            return self.products(j, i)
+        return np.add.reduceat(self.column(i) * self.column(j), self.starts)
+
+    def _cosine(self, i: int, j: int) -> float:
+        """The mean inner product of two terms once each frame of each has norm 1."""
+        parts = np.array([self.products(i, j), self.products(i, i), self.products(j, j)])
+        both, first, second = parts if self.by_frame else parts.sum(axis=1, keepdims=True)
+        return float(np.mean(both / np.maximum(np.sqrt(first * second), 1e-300)))
+
+    def grams(self, numbers: Sequence[int]) -> Array:
+        """``(blocks, k, k)`` inner products of the unnormalised terms."""
+        products = np.array([[self.products(i, j) for j in numbers] for i in numbers])
+        return np.add.reduceat(products, self.blocks, axis=-1).T
+
+    def unit(self, i: int) -> float:
+        """What a column was divided by."""
+        return prod(self.size[token] for token in self.terms[i])
