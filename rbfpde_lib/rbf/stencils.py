@@ -88,7 +88,7 @@ class Stencils:
         self.spacing = float(np.median(gaps)) if len(nodes) > 1 else 1.0
         if not np.any(smoothing) and len(twins := self.tree.query_pairs(1e-10 * self.spacing)):
             raise ValueError(
-                f"Nodes {min(twins)} are at one place. Drop repeats; in a periodic box, keep one end of each axis."
+                f"Nodes {min(twins)} are at one place. Drop repeats, and one end of each periodic axis."
             )
 
     def symmetric_size(self, targets: Array) -> int:
@@ -135,7 +135,7 @@ class Stencils:
         if size >= min(len(self.nodes), 20 * self.terms + 50, MAX_NEIGHBORS):
             raise ValueError(
                 f"The {size} nodes nearest to {targets[failed[0]]} don't determine a polynomial of degree "
-                f"{self.degree}: they lie on too few lines or planes. Lower degree, or spread the nodes evenly."
+                f"{self.degree}: they lie on too few lines or planes. Lower degree, or spread the nodes."
             )
         larger = self.weights(targets[failed], derivatives, min(size + size // 3 + 1, MAX_NEIGHBORS))
         place = sparse.eye_array(len(targets), format="csc")[:, failed].tocsr()
@@ -193,7 +193,7 @@ class Stencils:
 
 
 def distance_factors(x: Array) -> tuple[Array, Array]:
-    """Factors whose matrix product is |x_i - x_j|^2 = |x_i|^2 + |x_j|^2 - 2 x_i.x_j, for x near the origin."""
+    """Two matrices whose product is |x_i - x_j|^2 = |x_i|^2 + |x_j|^2 - 2 x_i.x_j, for x near 0."""
     squared = np.einsum("...i,...i", x, x)[..., None]
     ones = np.ones_like(squared)
     columns = np.concatenate([-2 * x, ones, squared], axis=-1)
