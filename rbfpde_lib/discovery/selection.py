@@ -1,0 +1,181 @@
+"""From columns to the best subsets of them. Every score comes from one Gram matrix, whatever the rows."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rbfpde_lib.data.layout import Array
+from rbfpde_lib.discovery.evolution import Genes, Individual, evolve
+from rbfpde_lib.equations.terms import Term
+
+BEAM = 12
+RIDGE = 1e-13  # on unit columns: keeps exactly dependent ones solvable
+Subset = tuple[int, ...]
+
+
+class Choice(NamedTuple):
+    """Some columns, their least-squares coefficients, the squared norm left over, and the penalised cost."""
+
+    indices: Subset
+    coefficients: Array
+    residual: float
+    cost: float
+
+
+def complexity(term: Term) -> int:
+    """The symbols that it takes to write a term: two for a factor, one for a derivative or a function."""
+    return max(2, sum(2 + len(token.derivative) + bool(token.function) for token in term))
+
+
+def penalties(terms: Sequence[Term]) -> Array:
+    """The chi-square that each term must gain: more, the more terms there are that are no more complex."""
+    sizes = np.array([complexity(term) for term in terms])
+    return 8 + 3 * np.log(np.searchsorted(np.sort(sizes), sizes, side="right"))
+
+
+class Subsets:
+    """The search for subsets of ``columns`` (rows, terms) that explain ``target`` (rows,).
+
+    A subset costs ``misfit(residual)`` plus the `penalties` of its terms. The default misfit,
+    ``rows * log(residual)``, suits whitened rows of unknown variance. ``required`` holds indices.
+    """
+
+    def __init__(
+        self,
+        columns: Array,
+        target: Array,
+        terms: Sequence[Term],
+        *,
+        required: Iterable[int] = (),
+        size: int = 10,
+        misfit: Callable[[Array], Array] | None = None,
+    ) -> None:
+        both = np.column_stack([columns, target])
+        norms = np.linalg.norm(both, axis=0)
+        self.norms = np.where(norms > 0, norms, 1.0)
+        self.unit = both / self.norms
+        self.gram = self.unit.T @ self.unit
+        self.terms, self.required = list(terms), tuple(sorted(required))
+        self.size = max(min(size, len(terms), len(target) // 4), len(self.required), 1)
+        self.misfit = misfit or (lambda residual: len(target) * np.log(residual))
+        self.penalties = penalties(terms)
+        self.costs: dict[int, dict[Subset, float]] = {k: {} for k in range(self.size + 1)}
+        self._record(np.array([self.required], dtype=int))
+        growing = range(len(self.required), self.size)
+        for _ in range(2):
+            for k in growing:
+                self._grow(k)
+            for k in reversed(growing):
+                self._shrink(k + 1)
+
+    def front(self) -> list[Choice]:
+        """The best subset of each size from one term up, the shortest first."""
+        return [self.fit(self._leaders(k)[0]) for k in self.costs if k and self.costs[k]]
+
+    def ranking(self, count: int) -> list[Choice]:
+        """The ``count`` cheapest subsets of any size, the cheapest first."""
+        costs = {subset: self.costs[k][subset] for k in self.costs if k for subset in self._leaders(k)}
+        return [self.fit(subset) for subset in sorted(costs, key=costs.__getitem__)[:count]]
+
+    def fit(self, subset: Subset) -> Choice:
+        solution = np.linalg.lstsq(self.unit[:, subset], self.unit[:, -1])[0]
+        residual = self._absolute(np.sum((self.unit[:, -1] - self.unit[:, subset] @ solution) ** 2))
+        cost = self.misfit(residual) + self.penalties[list(subset)].sum()
+        return Choice(
+            subset, solution * self.norms[-1] / self.norms[list(subset)], float(residual), float(cost)
+        )
+
+    def evolve(self, rng: np.random.Generator, *, population: int = 24, epochs: int = 8) -> None:
+        """Breed from the best subsets so far, which reaches those that differ from them in several terms."""
+        index = {term: i for i, term in enumerate(self.terms)}
+        genes = Genes(
+            sorted({token for term in self.terms for token in term}),
+            factors=max(map(len, self.terms)),
+            size=self.size,
+            allows=index.__contains__,
+            required=[self.terms[i] for i in self.required],
+            targets=[_TARGET],
+        )
+
+        def loss(individual: Individual) -> float:
+            subset = sorted(index[term] for term in individual.terms)
+            return float(self._record(np.array([subset], dtype=int))[0])
+
+        start = [
+            Individual.of(_TARGET, (self.terms[i] for i in subset))
+            for k in self.costs
+            for subset in self._leaders(k)[:2]
+        ]
+        evolve(loss, genes, rng=rng, population=population, epochs=epochs, start=start)
+
+    def survival(self, groups: np.ndarray, rng: np.random.Generator, *, resamples: int = 40) -> Array:
+        """For each term, the share of bootstrap resamples of the row ``groups`` whose best subset has it."""
+        leaders = [np.array(self._leaders(k), dtype=int) for k in self.costs if self.costs[k]]
+        pool = np.unique(np.concatenate([[len(self.terms)], *(subsets.ravel() for subsets in leaders)]))
+        blocks = [self.unit[groups == label][:, pool] for label in np.unique(groups)]
+        counts = rng.multinomial(len(blocks), np.full(len(blocks), 1 / len(blocks)), resamples)
+        grams = np.tensordot(counts, [block.T @ block for block in blocks], 1)
+        costs = [self._cost(_residuals(grams, np.searchsorted(pool, s)), s) for s in leaders]
+        listed = [subset for subsets in leaders for subset in subsets]
+        winners = np.concatenate([listed[i] for i in np.concatenate(costs, axis=1).argmin(axis=1)])
+        return np.bincount(winners, minlength=len(self.terms)) / resamples
+
+    def held_out(self, subset: Subset, folds: np.ndarray) -> float:
+        """The squared residual when each fold of the rows is predicted from a fit to the others."""
+        columns, target, total = self.unit[:, subset], self.unit[:, -1], 0.0
+        for held in (folds == label for label in np.unique(folds)):
+            solution = np.linalg.lstsq(columns[~held], target[~held])[0]
+            total += np.sum((target[held] - columns[held] @ solution) ** 2)
+        return float(self._absolute(total))
+
+    def _leaders(self, k: int) -> list[Subset]:
+        return sorted(self.costs[k], key=self.costs[k].__getitem__)[:BEAM]
+
+    def _absolute(self, residual: Array | float) -> Array:
+        return np.maximum(residual, RIDGE) * self.norms[-1] ** 2
+
+    def _cost(self, residuals: Array, subsets: np.ndarray) -> Array:
+        return self.misfit(self._absolute(residuals)) + self.penalties[subsets].sum(axis=-1)
+
+    def _record(self, subsets: np.ndarray) -> Array:
+        costs = self._cost(_residuals(self.gram, subsets), subsets)
+        self.costs[subsets.shape[1]].update(zip(map(tuple, subsets.tolist()), costs.tolist(), strict=True))
+        return costs
+
+    def _grow(self, k: int) -> None:
+        """Try every further column on each of the best subsets of size k."""
+        if not self.costs[k]:
+            return
+        subsets = np.array(self._leaders(k), dtype=int)
+        rows = self.gram[subsets]
+        projected = np.linalg.inv(_block(self.gram, subsets)) @ rows
+        novelty = self.gram.diagonal() - np.einsum("bkn,bkn->bn", rows, projected)
+        overlap = self.gram[-1] - np.einsum("bk,bkn->bn", rows[..., -1], projected)
+        novelty[np.arange(len(subsets))[:, None], subsets] = 0
+        usable = novelty[:, :-1] > 100 * RIDGE
+        left = novelty[:, -1:] - overlap[:, :-1] ** 2 / np.where(usable, novelty[:, :-1], np.inf)
+        costs = np.where(usable, self._cost(left, subsets[:, None]) + self.penalties, np.inf)
+        best = np.argsort(costs, axis=None)[: min(3 * BEAM, usable.sum())]
+        parents, added = np.unravel_index(best, costs.shape)
+        self._record(np.sort(np.column_stack([subsets[parents], added]), axis=1))
+
+    def _shrink(self, k: int) -> None:
+        """Try the best subsets of size k without each of their columns."""
+        best = self._leaders(k)[: BEAM // 3]
+        if smaller := [s[:i] + s[i + 1 :] for s in best for i in range(k) if s[i] not in self.required]:
+            self._record(np.array(smaller, dtype=int))
+
+
+_TARGET: Term = (None,)  # type: ignore[assignment]  # stands for the target column, and equals no term
+
+
+def _block(gram: Array, subsets: np.ndarray) -> Array:
+    return gram[..., subsets[:, :, None], subsets[:, None, :]] + RIDGE * np.eye(subsets.shape[1])
+
+
+def _residuals(gram: Array, subsets: np.ndarray) -> Array:
+    """What each subset leaves of the last column's squared norm, for one Gram matrix or a stack."""
+    overlap = gram[..., subsets, -1]
+    solution = np.linalg.solve(_block(gram, subsets), overlap[..., None])[..., 0]
+    return gram[..., -1, -1, None] - np.sum(overlap * solution, axis=-1)
