@@ -101,25 +101,27 @@ class Stencils:
         distance = distance[distance[:, size].argmin()]  # the target that is least near a wall
         return int((distance <= distance[size - 1] * (1 + 1e-6)).sum())
 
-    def nearest(self, targets: Array, size: int) -> tuple[np.ndarray, Array]:
+    def nearest(self, targets: Array, size: int, skip: int) -> tuple[np.ndarray, Array]:
         """Each target's nearest nodes: their ``(m, size)`` indices and ``(m, size, d)`` offsets."""
         # A nudge breaks a lattice's ties the same way everywhere, so that equal stencils come out equal.
-        nudge = 1e-7 * self.spacing * np.pi ** -np.arange(self.dimension)
-        index = self.tree.query(targets + nudge, k=size)[1].reshape(len(targets), size)
+        nudge = 1e-9 * self.spacing * np.pi ** -np.arange(self.dimension)
+        index = self.tree.query(targets + nudge, k=range(skip + 1, skip + size + 1))[1]
         offsets = self.nodes.take(index, axis=0) - targets[:, None]
         if self.period is not None:
             offsets -= self.period * np.round(offsets / np.where(self.period > 0, self.period, np.inf))
         return index, offsets
 
-    def weights(self, targets: Array, derivatives: Sequence[Derivative], size: int) -> list[sparse.csr_array]:
-        """One ``(len(targets), len(nodes))`` matrix for each derivative."""
-        size = min(size, len(self.nodes))
+    def weights(
+        self, targets: Array, derivatives: Sequence[Derivative], size: int, skip: int = 0
+    ) -> list[sparse.csr_array]:
+        """One ``(len(targets), len(nodes))`` matrix for each derivative, without the ``skip`` nearest nodes."""
+        size = min(size, len(self.nodes) - skip)
         if not max(self.terms, 1) <= size <= MAX_NEIGHBORS:
             raise ValueError(
                 f"A stencil of degree {self.degree} takes {max(self.terms, 1)} to {MAX_NEIGHBORS} nodes; "
                 f"it has {size}. Change neighbors or degree."
             )
-        index, offsets = self.nearest(targets, size)
+        index, offsets = self.nearest(targets, size, skip)
         distinct, copy_of = self._distinct(index, offsets)
         weights, sound = np.empty((len(derivatives), len(distinct), size)), np.empty(len(distinct), bool)
         step = CACHE_ENTRIES // size**2 + 1
@@ -132,12 +134,12 @@ class Stencils:
         matrices = [sparse.csr_array((w[copy_of].ravel(), index.flatten(), starts), extent) for w in weights]
         if not len(failed):
             return matrices
-        if size >= min(len(self.nodes), 20 * self.terms + 50, MAX_NEIGHBORS):
+        if size >= min(len(self.nodes) - skip, 20 * self.terms + 50, MAX_NEIGHBORS):
             raise ValueError(
                 f"The {size} nodes nearest to {targets[failed[0]]} don't determine a polynomial of degree "
                 f"{self.degree}: they lie on too few lines or planes. Lower degree, or spread the nodes."
             )
-        larger = self.weights(targets[failed], derivatives, min(size + size // 3 + 1, MAX_NEIGHBORS))
+        larger = self.weights(targets[failed], derivatives, min(size + size // 3 + 1, MAX_NEIGHBORS), skip)
         place = sparse.eye_array(len(targets), format="csc")[:, failed].tocsr()
         return [matrix + place @ rows for matrix, rows in zip(matrices, larger, strict=True)]
 

@@ -89,7 +89,7 @@ def fields(
 def movie(
     panels: Mapping[str, ArrayLike], points: Points, t: ArrayLike, *, frames: int = 24, **options: Any
 ) -> display.Image:
-    """`fields` in motion: each panel has time as its first axis. Shows up to ``frames`` of the times ``t``."""
+    """`fields` in motion: time is the first axis of each panel. Shows up to ``frames`` of the times."""
     moving, t = [np.asarray(values) for values in panels.values()], np.asarray(t)
     options.setdefault("limits", _limits(moving))
     figure = fields(

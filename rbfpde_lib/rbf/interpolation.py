@@ -1,0 +1,259 @@
+"""Interpolation and smoothing of scattered data in any dimension."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from rbfpde_lib.data.layout import Array
+from rbfpde_lib.rbf.kernels import Derivative, Kernel, get_kernel
+from rbfpde_lib.rbf.leave_one_out import choose
+from rbfpde_lib.rbf.polynomials import count_monomials
+from rbfpde_lib.rbf.stencils import MAX_NEIGHBORS
+from rbfpde_lib.rbf.systems import GlobalSystem, LocalSystem, Settings
+
+MAX_GLOBAL_SITES = 15_000
+DEFAULT_KERNELS = ("matern52", "inverse_multiquadric", "gaussian")
+ROUNDING_LIMIT = 1e-4  # the share of the values' range that rounding may cost
+
+
+def interpolate(
+    points: ArrayLike,
+    values: ArrayLike,
+    *,
+    kernel: str | Kernel | None = None,
+    shape: float | None = None,
+    smoothing: float | None = None,
+    neighbors: int | None = None,
+    degree: int | None = None,
+) -> "Interpolant":
+    """Fit ``s(x) = sum_j c_j phi(shape * |x - x_j|) + polynomial`` to scattered values.
+
+    The coefficients solve ``(Phi + smoothing I) c + P b = values`` and ``P.T c = 0``. Whichever of
+    ``kernel``, ``shape`` and ``smoothing`` is left out is chosen by leave-one-out error. With all three
+    given, the result is that of SciPy's ``RBFInterpolator``, whose ``epsilon`` is ``shape``.
+
+    Parameters
+    ----------
+    points
+        ``(N, d)`` sites, or ``(N,)`` on a line. Readings repeated at one place are averaged.
+    values
+        ``(N, ...)`` readings. A site whose readings are all NaN is left out.
+    kernel
+        A name from `rbfpde_lib.rbf.kernels.KERNELS`. The default is the best of ``"matern52"``,
+        ``"inverse_multiquadric"`` and ``"gaussian"``, which all have four derivatives.
+    shape
+        Multiplies r, so it is one over a length. A polyharmonic kernel needs none, and takes 1.
+    smoothing
+        0 passes through the readings; more passes near them.
+    neighbors
+        Use only this many nearest sites for each point. Needed past 15,000 sites.
+    degree
+        Of the polynomial; -1 for none. The default is the least that the kernel needs, and at least 0.
+
+    Returns
+    -------
+    Interpolant
+        Call it on ``(n, d)`` points for ``(n, ...)`` values.
+    """
+    readings = Sites(points, values)
+    n, d = readings.x.shape
+    kernels = [get_kernel(name) for name in (DEFAULT_KERNELS if kernel is None else [kernel])]
+    degree = max(kernels[0].min_degree, 0) if degree is None else degree
+    _check_options(n, d, kernels[0], shape, smoothing, neighbors, degree)
+    neighbors = neighbors if neighbors is not None and neighbors < n else None
+
+    # On the scaled sites, a polyharmonic kernel's shape moves into the smoothing.
+    power = kernels[0].power
+    unit = ((shape or 1.0) * readings.radius) ** power
+    scaled_shape = 1.0 if power else shape and shape * readings.radius
+    scaled_smoothing = smoothing and smoothing / unit
+    if shape is not None and not power and n > 2:
+        _check_shape(kernels[0], shape, readings)
+    data = (readings.x, readings.values, 1 / readings.counts)
+    if len(kernels) == 1 and scaled_shape is not None and scaled_smoothing is not None:
+        settings = Settings(kernels[0], scaled_shape, scaled_smoothing, degree)
+    else:
+        settings = choose(*data, kernels, scaled_shape, scaled_smoothing, degree, neighbors, readings.spacing)
+
+    allowed = ROUNDING_LIMIT * np.ptp(readings.values, axis=0) + 1e-12 * np.abs(readings.values).max(axis=0)
+    while True:
+        system = LocalSystem(*data, settings, neighbors) if neighbors else GlobalSystem(*data, settings)
+        if smoothing is None or (system.rounding() <= allowed / (1 if scaled_shape else 1000)).all():
+            break
+        if scaled_shape or settings.shape * readings.spacing > 2:
+            raise ValueError(
+                f"The {settings.kernel.name} matrix is too ill-conditioned for these values: the kernel is too "
+                "flat, or sites nearly coincide. Raise shape or smoothing, or leave both out to have them chosen."
+            )
+        settings = replace(
+            settings, shape=1.4 * settings.shape
+        )  # a sample of the sites allowed too flat a one
+    shape = shape or (1.0 if power else settings.shape / readings.radius)
+    return Interpolant(readings, system, shape, settings.smoothing * unit if smoothing is None else smoothing)
+
+
+class Interpolant:
+    """The result of `interpolate`. ``kernel``, ``shape``, ``smoothing`` and ``degree`` are its settings."""
+
+    def __init__(
+        self, sites: "Sites", system: GlobalSystem | LocalSystem, shape: float, smoothing: float
+    ) -> None:
+        self._sites, self._system = sites, system
+        self.kernel, self.degree = system.settings.kernel.name, system.settings.degree
+        self.shape, self.smoothing = float(shape), float(smoothing)
+
+    def __repr__(self) -> str:
+        settings = f"kernel={self.kernel!r}, shape={self.shape:.3g}, smoothing={self.smoothing:.3g}"
+        return f"<Interpolant of {len(self._sites.x)} sites: {settings}, degree={self.degree}>"
+
+    def __call__(self, points: ArrayLike, derivative: Derivative = ()) -> Array:
+        """Values at ``(n, d)`` points, or a derivative by its axes: ``(0,)`` is d/dx, ``(0, 1)`` d2/dxdy."""
+        x = self._sites.scaled(points)
+        self._system.settings.kernel.check(derivative, x.shape[1])
+        return self._shaped(self._system(x, derivative) / self._sites.radius ** len(derivative))
+
+    def weights(self, points: ArrayLike, derivative: Derivative = ()) -> Array:
+        """The ``(n, N)`` matrix that carries readings at the sites to ``points``; sparse with neighbors."""
+        weights = self._system.weights(self._sites.scaled(points), derivative)
+        return weights @ self._sites.average / self._sites.radius ** len(derivative)
+
+    def std(self, points: ArrayLike) -> Array:
+        """The standard deviation of the error in the field at ``points``, in the shape of the values.
+
+        The kernel is read as the covariance of a Gaussian process, and scaled so that the leave-one-out
+        residuals have the size that it predicts. A new reading would differ by `noise` as well.
+        """
+        variance = self._system.variance(self._sites.scaled(points))
+        return self._shaped(np.sqrt(np.maximum(variance, 0))[:, None] * self._amplitude)
+
+    @property
+    def noise(self) -> Array:
+        """The standard deviation of a reading's noise that the smoothing implies, for each column."""
+        return self._shaped(np.sqrt(self._system.settings.smoothing) * self._amplitude[None])[0]
+
+    @property
+    def residuals(self) -> Array:
+        """Each reading less its prediction from the other sites, in the shape of the values."""
+        predicted = self._sites.values - self._left_out[0]
+        return self._shaped(self._sites.given - (self._sites.average.T > 0) @ predicted)
+
+    @cached_property
+    def _left_out(self) -> tuple[Array, Array]:
+        return self._system.leave_one_out()
+
+    @cached_property
+    def _amplitude(self) -> Array:
+        residuals, variance = self._left_out
+        return np.sqrt((residuals[variance > 0] ** 2 / variance[variance > 0, None]).mean(axis=0))
+
+    def _shaped(self, columns: Array) -> Array:
+        return columns.reshape(len(columns), *self._sites.value_shape)
+
+
+class Sites:
+    """Checked readings: distinct sites ``x`` in the unit ball, in a fixed order, and their mean ``values``."""
+
+    def __init__(self, points: ArrayLike, values: ArrayLike) -> None:
+        points, values = _real(points, "points"), _real(values, "values")
+        points = points[:, None] if points.ndim == 1 else points
+        if points.ndim != 2 or values.shape[:1] != points.shape[:1] or not points.size or not values.size:
+            raise ValueError(
+                f"Expected points (N, d) and values (N, ...), one row for each site; got {points.shape} and "
+                f"{values.shape}. Is one of them transposed?"
+            )
+        self.value_shape, self.given = values.shape[1:], values.reshape(len(values), -1)
+        rows = np.flatnonzero(~np.isnan(self.given).all(axis=1))
+        if not len(rows):
+            raise ValueError("All the values are NaN, so there is nothing to interpolate.")
+        if len(bad := rows[~np.isfinite(np.hstack([points, self.given])[rows]).all(axis=1)]):
+            raise ValueError(
+                f"Row {bad[0]} has an infinity, a NaN position, or NaN in only some of its values. Set all of "
+                "its values to NaN to leave it out, or interpolate columns with different gaps separately."
+            )
+        self.centre = points[rows].mean(axis=0)
+        self.radius = float(np.linalg.norm(points[rows] - self.centre, axis=1).max()) or 1.0
+        x = self.scaled(points[rows])
+        keys = np.rint(x * 2**32)
+        order = np.lexsort(keys.T)
+        first = np.r_[True, np.diff(keys[order], axis=0).any(axis=1)]
+        place = first.cumsum() - 1
+        self.x, self.counts = x[order[first]], np.bincount(place)
+        self.average = sparse.csr_array(
+            (1 / self.counts[place], (place, rows[order])), (len(self.x), len(points))
+        )
+        self.values = self.average @ self.given
+
+    def scaled(self, points: ArrayLike) -> Array:
+        points, d = _real(points, "points"), len(self.centre)
+        points = points.reshape(-1, d) if points.ndim < 2 and d in (1, points.size) else points
+        if points.shape[1:] != (d,) or not np.isfinite(points).all():
+            raise ValueError(
+                f"Expected finite points of shape (n, {d}), one in each row; got {points.shape}."
+            )
+        return (points - self.centre) / self.radius
+
+    @cached_property
+    def spacing(self) -> float:
+        """The typical distance to a site's second neighbour; the first may be its twin."""
+        tree = KDTree(self.x, balanced_tree=False)
+        gaps = tree.query(self.x[:: len(self.x) // 200 + 1], k=[min(3, len(self.x))])[0]
+        return float(np.median(gaps)) or 1.0
+
+
+def _real(array: ArrayLike, name: str) -> Array:
+    if np.iscomplexobj(array):
+        raise ValueError(f"The {name} are complex. Stack the real and imaginary parts as two columns.")
+    return np.ma.filled(np.ma.asarray(array, dtype=float), np.nan).view(np.ndarray)
+
+
+def _check_options(
+    n: int,
+    d: int,
+    kernel: Kernel,
+    shape: float | None,
+    smoothing: float | None,
+    neighbors: int | None,
+    degree: int,
+) -> None:
+    if shape is not None and not (np.isscalar(shape) and np.isreal(shape) and 0 < shape < np.inf):
+        raise ValueError(f"shape must be a positive number, or None to have it chosen; got {shape!r}.")
+    if smoothing is not None and not (
+        np.isscalar(smoothing) and np.isreal(smoothing) and 0 <= smoothing < np.inf
+    ):
+        raise ValueError(
+            f"smoothing must be a number from 0 up, or None to have it chosen; got {smoothing!r}."
+        )
+    least = kernel.min_degree or -1  # kernels that ask for a constant are also solvable without one
+    if not isinstance(degree, int | np.integer) or degree < least:
+        raise ValueError(
+            f"The {kernel.name} kernel needs a whole degree of at least {least}; got {degree!r}."
+        )
+    if neighbors is not None and not (
+        isinstance(neighbors, int | np.integer) and 0 < neighbors <= MAX_NEIGHBORS
+    ):
+        raise ValueError(f"neighbors must be a whole number from 1 to {MAX_NEIGHBORS}; got {neighbors!r}.")
+    if min(n, neighbors or n) < (terms := count_monomials(d, degree)):
+        raise ValueError(
+            f"A polynomial of degree {degree} in {d} dimensions needs {terms} distinct sites, and has "
+            f"{min(n, neighbors or n)}. Use more sites or neighbors, or a lower degree or another kernel."
+        )
+    if neighbors is None and n > MAX_GLOBAL_SITES:
+        raise ValueError(
+            f"One system over {n:,} sites needs {8e-9 * n**2:,.0f} GB; the limit is {MAX_GLOBAL_SITES:,} sites. "
+            "Pass neighbors=50 to use only the nearest sites for each point."
+        )
+
+
+def _check_shape(kernel: Kernel, shape: float, sites: Sites) -> None:
+    centre, next_site, across = kernel(np.array([[0], [sites.spacing], [2]]), shape * sites.radius)
+    flat, narrow = abs(across / centre - 1) < 1e-4, next_site / centre < 1e-4
+    if flat or narrow:
+        fault = "is flat across all the sites" if flat else "dies out between one site and the next"
+        raise ValueError(
+            f"With shape={shape:g} the {kernel.name} kernel {fault}. shape is one over a length: try about "
+            f"{0.3 / (sites.spacing * sites.radius):.2g}, or leave it out to have it chosen."
+        )
