@@ -83,3 +83,9 @@ def without_spikes(run: Readings) -> Readings:
 
 def part(run: Readings, frames: slice) -> Readings:
     return replace(run, t=run.t[frames], values=run.values[frames])
+
+
+def scattered(frames: np.ndarray, count: int) -> np.ndarray:
+    """Up to ``count`` of the frames, spread by the golden ratio so that they follow no period of the data."""
+    spread = np.arange(1, count + 1) * (np.sqrt(5) - 1) / 2 % 1
+    return frames if len(frames) <= count else frames[np.unique((spread * len(frames)).astype(int))]
