@@ -37,8 +37,8 @@ def polynomial_matrix(
     degree = order + 1 if degree is None else degree
     if not order <= degree < window <= len(x):
         raise ValueError(
-            f"A derivative of order {order} needs order <= degree < window <= points on the axis, but degree is "
-            f"{degree}, window is {window} and there are {len(x)} points. Change window or degree, or pass more data."
+            f"Derivatives need order <= degree < window <= points on the axis, and these are {order}, "
+            f"{degree}, {window} and {len(x)}. Change window or degree, or pass a longer record."
         )
     if np.diff(x).min(initial=1) <= 0:
         raise ValueError("An axis repeats a value or doesn't ascend. Average or drop the repeated entries.")

@@ -6,8 +6,6 @@ from importlib import import_module
 from inspect import Parameter, signature
 from typing import Any
 
-import numpy as np
-
 from rbfpde_lib.data.layout import Chart, Data, all_readings, as_runs, field_names, is_sensors, to_grid
 from rbfpde_lib.discovery.result import Discovery
 from rbfpde_lib.discovery.space import Names, SearchSpace
@@ -93,9 +91,6 @@ def discover(
         grids = [
             to_grid(run.squeeze("t", drop=True) if steady and "t" in run.dims else run, chart) for run in runs
         ]
-        for name, values in ((name, grid.fields[name]) for grid in grids for name in names):
-            if np.isinf(values).any() or np.isnan(values).all():
-                raise ValueError(f"{name!r} has infinite values, or none at all. Mark bad values with NaN.")
         found = _method(method, options)(grids, space, seed=seed, **options)
 
     units = ({"t": "s"} if chart.epoch and not steady else {}) | (

@@ -21,9 +21,9 @@ from rbfpde_lib.equations.terms import term_name, time_order
 
 Structure = tuple[int, ...]  # numbers of terms, the left side first
 
-SPARSITIES = (0.01, 0.02, 0.04, 0.08, 0.16)
-TERM_PRICE = 0.8  # a further term must multiply the error by less than this
-ERROR_FLOOR = 0.02  # below this, a further term tends to fit the windows' own bias
+SPARSITIES = (0.01, 0.03, 0.1, 0.25, 0.5)
+TERM_PRICE = 0.85  # a further term must multiply the error by less than this
+ERROR_FLOOR = 0.04  # below this, a further term tends to fit the windows' own bias
 RELIABLE_ERROR = 1 / 3
 RESAMPLES = 100
 
@@ -54,7 +54,7 @@ def discover_epde(
     trim, points
         The share of each axis dropped at each edge, and about how many of the remaining points are used.
     sparsity
-        The LASSO's constants, for terms of norm 1. One number gives the fittest equation, with no choice made.
+        The LASSO's constants, for terms of norm 1. One number gives its fittest equation.
     size, population, epochs
         The most terms beside the target, and the size and length of each search.
     """
@@ -80,10 +80,11 @@ def discover_epde(
             winners.append(fitness.structure(ranked[0], constant))
             start = ranked[:2]
 
+        longest = 1 + max(size, len(space.required[field]))
         by_size: dict[int, list[Structure]] = {}
         for structure in sorted(fitness.errors, key=fitness.errors.__getitem__):
             by_size.setdefault(len(structure), []).append(structure)
-        front = [by_size[length][0] for length in sorted(by_size)]
+        front = [by_size[length][0] for length in sorted(by_size) if length <= longest]
         blocks = len(columns.blocks)
         resamples = rng.multinomial(blocks, np.full(blocks, 1 / blocks), RESAMPLES)
         fronts[field] = [_equation(columns, structure, resamples) for structure in front]
@@ -97,7 +98,9 @@ def discover_epde(
         ][::-1]
 
         shaky = [name for name in equation.terms if survival[field].setdefault(name, 0.0) < 0.5]
-        if equation.error is None or equation.error > RELIABLE_ERROR or not equation.terms:
+        if not columns.column(chosen[0]).any():
+            doubts.append(f"{equation.lhs} is zero everywhere. For a steady equation, pass order=0.")
+        elif equation.error is None or equation.error > RELIABLE_ERROR or not equation.terms:
             doubts.append(
                 f"The best equation misses {equation.lhs} by {equation.error:.0%} on held-out data."
             )
@@ -157,7 +160,7 @@ class Fitness:
 
 
 def _refit(grams: Array) -> Array:
-    """Least-squares weights ``(..., k)`` from Gram matrices ``(..., k + 1, k + 1)`` whose first term is the left."""
+    """Least-squares weights ``(..., k)`` from Gram matrices whose first row is the left side's."""
     features = grams[..., 1:, 1:]
     steadied = features + np.eye(features.shape[-1]) * (1e-12 * features + 1e-300)
     return np.linalg.solve(steadied, grams[..., 1:, :1])[..., 0]

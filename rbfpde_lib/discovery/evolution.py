@@ -17,6 +17,7 @@ from rbfpde_lib.equations.terms import Term, Token, product
 
 TOURNAMENT = 3
 CROSSOVER_RATE = 0.5
+POWER_RATE = 0.2
 ATTEMPTS = 20  # draws before giving up on a term, or a child, that is allowed and new
 
 _product = lru_cache(maxsize=1 << 14)(product)
@@ -62,7 +63,10 @@ class Genes:
         """A random term. Short products are as likely as long ones, though there are fewer of them."""
         for _ in range(50 * ATTEMPTS):
             count = dice.randint(1, self.factors) if dice.random() > 0.03 else 0
-            if self.allows(term := _product(*dice.choices(self.tokens, k=count))):
+            factors: list[Token] = []
+            for _ in range(count):
+                factors.append(self._factor(factors, dice))
+            if self.allows(term := _product(*factors)):
                 return term
         raise ValueError("Hardly any term is allowed. Forbid fewer terms, or add tokens.")
 
@@ -73,10 +77,14 @@ class Genes:
             if factors and move < 2 / 3:
                 del factors[dice.randrange(len(factors))]
             if move > 1 / 3:
-                factors.append(dice.choice(self.tokens))
+                factors.append(self._factor(factors, dice))
             if len(factors) <= self.factors and self.allows(altered := _product(*factors)):
                 return altered
         return term
+
+    def _factor(self, factors: list[Token], dice: random.Random) -> Token:
+        # Drawn independently, a cube would be six times rarer than a product of three different tokens.
+        return dice.choice(factors if factors and dice.random() < POWER_RATE else self.tokens)
 
     def assemble(self, target: Term, terms: list[Term], dice: random.Random) -> Individual:
         """An individual with the required terms, and as many of ``terms`` as fit."""

@@ -14,7 +14,7 @@ def lasso(gram: list[list[float]], sparsity: float) -> list[float]:
     signs: dict[int, float] = {}
     last = -1
     for _ in range(8 * len(table)):
-        # At constant c, `base - c * slope` is an active column's weight, or another's correlation with the rest.
+        # At constant c, `base - c * slope` is an active column's weight, or another's correlation.
         event, column, sign = sparsity, -1, 0.0
         for j, row in enumerate(table):
             base, slope = row[-1], 0.0

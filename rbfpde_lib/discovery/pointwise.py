@@ -24,6 +24,7 @@ class Sampler:
         self, grid: Grid, space: SearchSpace, window: int | None, degree: int | None, trim: float, points: int
     ) -> None:
         self.grid, self.rows, self.derivatives = grid, {}, {}
+        self.largest = {name: max(np.nanmax(u), -np.nanmin(u)) for name, u in grid.fields.items()}
         budget = float(points)
         for left, (axis, x) in zip(
             range(len(grid.axes), 0, -1),
@@ -34,11 +35,12 @@ class Sampler:
             count = min(len(x) - 2 * edge, max(round(budget ** (1 / left)), BLOCKS))
             self.rows[axis] = np.linspace(edge, len(x) - 1 - edge, count).round().astype(int)
             budget /= count
-            # One polynomial in each window gives all the derivatives along an axis.
-            highest = space.time_order if axis == "t" else space.space_order
+            # One polynomial gives all derivatives along an axis. Smoothed axes can afford a higher degree.
+            highest, spare = (space.time_order, 1) if axis == "t" else (space.space_order, 2)
+            usual = max(min(highest + spare, (window or 0) - 1), highest)
             self.derivatives[axis, 0] = sparse.eye_array(len(x), format="csr")[self.rows[axis]]
             for order in range(1, highest + 1):
-                matrix = derivative_matrix(x, order, window, highest + 1 if degree is None else degree)
+                matrix = derivative_matrix(x, order, window, usual if degree is None else degree)
                 self.derivatives[axis, order] = matrix[self.rows[axis]]
         self.smoother = cache(
             lambda axis, width: gaussian_matrix(grid.axes[axis], 0 if axis == "t" else width)
@@ -51,7 +53,10 @@ class Sampler:
 
     def values(self, token: Token, width: float) -> Array:
         if token.name in self.grid.fields:
-            values = along_axes(self.matrices(token, width), self.grid.fields[token.name])
+            matrices = self.matrices(token, width)
+            values = along_axes(matrices, self.grid.fields[token.name])
+            rounding = 1e-14 * self.largest[token.name] * prod(abs(m.data).max() for m in matrices)
+            values[abs(values) < rounding] = 0  # or a constant field would obey u_t = 1e-16 u exactly
         else:
             mesh = np.meshgrid(*(x[self.rows[axis]] for axis, x in self.grid.axes.items()), indexing="ij")
             values = mesh[list(self.grid.axes).index(token.name)]
@@ -91,7 +96,7 @@ def _noise(values: Array) -> float:
 
 
 class Columns:
-    """Inner products of terms over all runs. Terms go by number: `number` gives one, and `terms` lists them."""
+    """Inner products of terms over all runs. Terms go by their `number`, a place in `terms`."""
 
     def __init__(self, samplers: Sequence[Sampler], tokens: Sequence[Token], width: float) -> None:
         table = np.array([np.concatenate([s.values(t, width).ravel() for s in samplers]) for t in tokens])
@@ -110,7 +115,7 @@ class Columns:
         self.blocks = np.unique(np.arange(BLOCKS) * len(self.starts) // BLOCKS)
         self.by_frame = "t" in samplers[0].grid.axes
 
-        # Tokens of size 1 keep products within range whatever the units; rounding error counts as zero.
+        # Tokens of size 1 keep products within range whatever the units.
         sizes = abs(table).max(axis=1)
         self.size = {token: size or 1.0 for token, size in zip(tokens, sizes.tolist(), strict=True)}
         self.factor = {token: row / self.size[token] for token, row in zip(tokens, table, strict=True)}
