@@ -66,7 +66,9 @@ class BoundaryRows:
         self.parts: list[tuple[np.ndarray, Values]] = []
         free = np.ones(len(points), dtype=bool)
         for condition in conditions_for(boundary, name):
-            chosen = free & (True if condition.where is None else np.asarray(condition.where(points), dtype=bool))
+            chosen = free & (
+                True if condition.where is None else np.asarray(condition.where(points), dtype=bool)
+            )
             self.a[chosen], self.b[chosen] = condition.a, condition.b
             self.parts.append((chosen, condition.value))
             free &= ~chosen
@@ -79,7 +81,9 @@ class BoundaryRows:
         """g at time ``t``, one value a point."""
         values = np.empty(len(self.points))
         for chosen, value in self.parts:
-            given = np.asarray(value(t, self.points[chosen]) if callable(value) else value, dtype=float).ravel()
+            given = np.asarray(
+                value(t, self.points[chosen]) if callable(value) else value, dtype=float
+            ).ravel()
             if given.size not in (1, chosen.sum()) or not np.isfinite(given).all():
                 raise ValueError(
                     f"g(t, points) must give one finite value for each of the {chosen.sum()} points. "

@@ -16,11 +16,16 @@ from rbfpde_lib.data.layout import Array
 
 @dataclass(frozen=True)
 class Nodes:
-    """Collocation nodes: ``interior`` (n, d), ``boundary`` (b, d) and its outward ``normals`` (b, d)."""
+    """Collocation nodes: ``interior`` (n, d), ``boundary`` (b, d) and its outward ``normals`` (b, d).
+
+    A periodic box has a ``period`` and no boundary. ``cell`` is a grid's step along each axis.
+    """
 
     interior: Array
     boundary: Array
     normals: Array
+    period: Array | None = None
+    cell: Array | None = None
 
     @cached_property
     def points(self) -> Array:
@@ -30,7 +35,13 @@ class Nodes:
     @cached_property
     def spacing(self) -> float:
         """The median distance from a node to its nearest neighbour."""
-        return float(np.median(KDTree(self.points).query(self.points, k=2)[0][:, 1]))
+        points = self.points * self.stretch
+        return float(np.median(KDTree(points).query(points, k=2)[0][:, 1]))
+
+    @property
+    def stretch(self) -> Array:
+        """The factor on each axis that makes a grid's cells square, so that stencils reach along all."""
+        return np.ones(self.interior.shape[1]) if self.cell is None else self.cell.min() / self.cell
 
 
 class Domain(ABC):
@@ -78,9 +89,15 @@ class Domain(ABC):
             points = np.vstack([points, drawn[self.depth(drawn) > 0]])
         return points[:count]
 
-    def nodes(self, count: int) -> Nodes:
+    def nodes(self, count: int, *, periodic: bool = False) -> Nodes:
         """About ``count`` evenly spread nodes, the boundary's included."""
         spacing = (self.volume / count) ** (1 / self.dimension)
+        if periodic:
+            if not isinstance(self, Box):
+                raise ValueError(f"boundary='periodic' needs a Box, not {self}.")
+            lattice, nothing = _lattice(self.bounds, spacing), np.empty((0, self.dimension))
+            inside = (lattice < self.bounds[:, 1]).all(axis=1)
+            return Nodes(lattice[inside], nothing, nothing, period=np.diff(self.bounds).ravel())
         for _ in range(2):  # the boundary adds nodes that the volume doesn't count
             nodes = self.nodes_at(spacing)
             spacing *= (len(nodes.points) / count) ** (1 / self.dimension)
@@ -103,8 +120,14 @@ class Box(Domain):
 
     def __init__(self, bounds: ArrayLike) -> None:
         self.bounds = np.atleast_2d(np.asarray(bounds, dtype=float))
-        if self.bounds.shape[1:] != (2,) or not np.isfinite(self.bounds).all() or (np.diff(self.bounds) <= 0).any():
-            raise ValueError(f"A Box takes one finite (low, high) a dimension, with low < high; got {bounds}.")
+        if (
+            self.bounds.shape[1:] != (2,)
+            or not np.isfinite(self.bounds).all()
+            or (np.diff(self.bounds) <= 0).any()
+        ):
+            raise ValueError(
+                f"A Box takes one finite (low, high) a dimension, with low < high; got {bounds}."
+            )
         self.volume = float(np.diff(self.bounds).prod())
 
     def depth(self, points: ArrayLike) -> Array:
@@ -207,6 +230,18 @@ class Polygon(Domain):
         return {"vertices": rings[0], "holes": rings[1:]}
 
 
+def around(points: Array, margin: float = 0.0) -> Domain:
+    """The points' bounding box, or in the plane their convex hull if that is much smaller, plus a margin."""
+    spread = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+    if len(points) <= points.shape[1] or spread[-1] <= 1e-6 * spread[0]:
+        raise ValueError("The points lie on one line or plane, so they enclose no region. Pass a domain.")
+    if points.shape[1] == 2:
+        hull = shapely.MultiPoint(points).convex_hull
+        if hull.area < 0.85 * np.ptp(points, axis=0).prod():
+            return Polygon(shapely.get_coordinates(hull.buffer(margin)))
+    return Box(np.column_stack([points.min(axis=0) - margin, points.max(axis=0) + margin]))
+
+
 def _unit(vectors: Array) -> Array:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
@@ -214,7 +249,9 @@ def _unit(vectors: Array) -> Array:
 def _lattice(bounds: Array, spacing: float) -> Array:
     counts = np.maximum(np.round(np.diff(bounds).ravel() / spacing), 2).astype(int) + 1
     if counts.prod(dtype=float) > 2e7:
-        raise ValueError(f"A spacing of {spacing:.3g} needs {counts.prod(dtype=float):.1e} nodes; the limit is 2e7.")
+        raise ValueError(
+            f"A spacing of {spacing:.3g} needs {counts.prod(dtype=float):.1e} nodes; the limit is 2e7."
+        )
     axes = [np.linspace(low, high, count) for (low, high), count in zip(bounds, counts, strict=True)]
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(bounds))
 
@@ -226,4 +263,6 @@ def _directions(dimension: int, angle: float) -> Array:
         return np.column_stack([np.cos(turn), np.sin(turn)])
     count = max(round(4 * np.pi / angle**2), 12)
     height, turn = 1 - (2 * np.arange(count) + 1) / count, np.pi * (3 - np.sqrt(5)) * np.arange(count)
-    return np.column_stack([np.sqrt(1 - height**2) * np.cos(turn), np.sqrt(1 - height**2) * np.sin(turn), height])
+    return np.column_stack(
+        [np.sqrt(1 - height**2) * np.cos(turn), np.sqrt(1 - height**2) * np.sin(turn), height]
+    )

@@ -1,0 +1,131 @@
+"""A Dataset as input to the solver: its fields as functions, and its grid as nodes."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import xarray as xr
+from scipy import ndimage, sparse
+
+from rbfpde_lib.data.layout import Array, Chart, is_sensors
+from rbfpde_lib.rbf.domains import Box, Domain, Nodes
+from rbfpde_lib.rbf.interpolation import interpolate
+from rbfpde_lib.rbf.stencils import derivative_weights
+
+
+class Samples:
+    """One variable of a Dataset as a function ``f(t, points)`` on the chart's plane.
+
+    Between frames it is the cubic through the nearest four. A single frame holds at all times.
+    """
+
+    def __init__(self, data: xr.Dataset, name: Hashable, chart: Chart, period: Array | None = None) -> None:
+        if name not in data:
+            raise ValueError(f"The Dataset has no variable {name}; it has {list(data.data_vars)}.")
+        self.data, self.name, self.period = data, name, period
+        self.dims = ("site",) if is_sensors(data) else chart.coords
+        field, *positions = xr.broadcast(data[name], *(data[coord] for coord in chart.coords))
+        field = field.sortby("t") if "t" in field.dims else field.expand_dims("t")
+        self.t = chart.seconds(field["t"].values) if "t" in field.coords else np.zeros(1)
+        self.shape = tuple(field.sizes[dim] for dim in self.dims)
+        self.values = field.transpose("t", *self.dims).values.reshape(len(self.t), -1)
+        columns = [p.isel(t=0, missing_dims="ignore").transpose(*self.dims).values.ravel() for p in positions]
+        self.points = chart.project(np.column_stack(columns))
+        self.water = np.isfinite(self.values).any(axis=0)  # land is missing in every frame
+        if not self.water.any():
+            raise ValueError(f"{name} holds no values.")
+        self._points, self._frames = np.empty(0), dict[int, Array]()
+        self._carriers: dict[bytes, sparse.csr_array] = {}
+
+    def __call__(self, t: float, points: Array) -> Array:
+        if not np.array_equal(points, self._points):
+            self._points, self._frames, self._carriers = points, {}, {}
+        if len(self.t) == 1:
+            return self._frame(0)
+        if not -1e-6 <= (t - self.t[0]) / np.ptp(self.t) <= 1 + 1e-6:
+            raise ValueError(
+                f"{self.name} is needed at t = {t:.6g}, outside the times that its Dataset covers."
+            )
+        after = np.searchsorted(self.t, t)
+        if after < len(self.t) and self.t[after] == t:
+            return self._frame(int(after))
+        first = max(min(after - 2, len(self.t) - 4), 0)
+        near = self.t[first : first + 4]
+        lagrange = [np.prod([(t - b) / (a - b) for b in near if b != a]) for a in near]
+        return sum(weight * self._frame(int(first + k)) for k, weight in enumerate(lagrange))
+
+    def like(self, t: np.ndarray, fields: dict[str, Array]) -> xr.Dataset:
+        """``(T, points)`` fields in this Dataset's layout."""
+        coords = {name: c for name, c in self.data.coords.items() if c.dims and set(c.dims) <= set(self.dims)}
+        variables = {
+            name: (("t", *self.dims), values.reshape(-1, *self.shape)) for name, values in fields.items()
+        }
+        return xr.Dataset(variables, {"t": t, **coords})
+
+    def _frame(self, k: int) -> Array:
+        if k not in self._frames:
+            seen = np.isfinite(self.values[k])
+            if not seen.any():
+                raise ValueError(f"{self.name} has no values in frame {k}. Drop that frame.")
+            if is_sensors(self.data):
+                self._frames[k] = interpolate(self.points[seen], self.values[k, seen])(self._points)
+            else:
+                self._frames[k] = self._carrier(seen) @ self.values[k, seen]
+        return self._frames[k]
+
+    @property
+    def axes(self) -> list[Array]:
+        """A grid's positions along each axis."""
+        return [np.unique(column) for column in self.points.T]
+
+    def _carrier(self, seen: np.ndarray) -> sparse.csr_array:
+        """The matrix that interpolates from the grid's ``seen`` points."""
+        if (key := seen.tobytes()) not in self._carriers:
+            cell = np.array([np.median(np.diff(axis)) for axis in self.axes])
+            source, period = self.points[seen], self.period
+            once = np.ones(len(source), dtype=bool)
+            if period is not None:  # a grid may hold both ends of a period
+                once = (source - self.points.min(axis=0) < period - 1e-3 * cell).all(axis=1)
+                period = period / cell
+            (weights,) = derivative_weights(self._points / cell, source[once] / cell, [()], period=period)
+            self._carriers = {key: weights @ sparse.eye_array(len(source), format="csr")[once]}
+        return self._carriers[key]
+
+
+def grid_nodes(grid: Samples, domain: Domain | None, *, periodic: bool, layers: int) -> Nodes | None:
+    """A grid's own points as nodes, with ``layers`` of them as the boundary; None if the domain is another."""
+    axes = grid.axes
+    if min(map(len, axes)) < 5:
+        raise ValueError(f"A grid needs 5 points along each axis; this one has {grid.shape}.")
+    cell = np.array([np.median(np.diff(axis)) for axis in axes])
+    extent = np.array([axis[[0, -1]] for axis in axes])
+    if domain is not None:
+        slack = (1.01 if periodic else 1e-3) * cell[:, None]
+        if (
+            not isinstance(domain, Box)
+            or domain.dimension != len(axes)
+            or (abs(domain.bounds - extent) > slack).any()
+        ):
+            return None
+    order = np.lexsort(grid.points.T[::-1])
+    points, shape = grid.points[order], tuple(map(len, axes))
+    if periodic:
+        if not grid.water.all():
+            raise ValueError("A periodic grid can't have land. Fill the points that are never measured.")
+        period = np.diff(domain.bounds).ravel() if domain else np.diff(extent).ravel() + cell
+        for axis in range(0 if domain else len(axes)):
+            frames = np.moveaxis(grid.values[:8, order].reshape(-1, *shape), axis + 1, 0)
+            seam, beside = np.nansum(abs(frames[0] - frames[-1])), np.nansum(abs(frames[0] - frames[1]))
+            if seam < 0.01 * beside:  # the last point repeats the first
+                period[axis] -= cell[axis]
+        once = (points - extent[:, 0] < period - 1e-3 * cell).all(axis=1)
+        return Nodes(points[once], points[:0], points[:0], period=period, cell=cell)
+    # Holes of a few points are gaps in the record, which the field flows through, and not islands.
+    dry, _ = ndimage.label(~grid.water[order].reshape(shape))
+    water = np.pad((dry == 0) | (np.bincount(dry.ravel())[dry] < 3 ** len(axes)), 1)
+    core = (slice(1, -1),) * len(axes)
+    interior = ndimage.binary_erosion(water, np.ones((3,) * len(axes)), layers)[core].ravel()
+    edge = water[core].ravel() & ~interior
+    slope = np.reshape(np.gradient(1.0 * water), (len(axes), *water.shape))[(slice(None), *core)]
+    normals = -slope.reshape(len(axes), -1).T[edge] * (layers == 1)
+    normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
+    return Nodes(points[interior], points[edge], normals, cell=cell)

@@ -1,0 +1,133 @@
+"""Solving a collocated system: in time, or by Newton's method if it is steady."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from rbfpde_lib.data.layout import Array
+from rbfpde_lib.equations.stability import Diverged, spectral_radius
+from rbfpde_lib.equations.system import System
+
+BLOW_UP = 1e8
+
+
+def march(system: System, state: Array, t: Array, *, tolerance: float = 1e-6) -> Iterator[Array]:
+    """The ``(size,)`` state at each time, from its value at ``t[0]``, with steps chosen for accuracy.
+
+    Stiff systems get an implicit Radau method and others an explicit one, so no step is unstable.
+    """
+    from scipy.integrate import RK45, Radau
+
+    duration, space = t[-1] - t[0], system.space
+    jacobian = system.jacobian(t[0], state)
+
+    def rate(time: float, y: Array) -> Array:
+        return system.rate(time, y[:, None])[:, 0]
+
+    scale = _scales(system, state, t)
+    # A sparse factorisation costs little in one dimension, and many explicit steps in three.
+    stiff = spectral_radius(jacobian) * duration > 600 * 5 ** len(space.axes)
+    options = {"jac": lambda time, y: system.jacobian(time, y).tocsc()} if stiff else {}
+    stepper = (Radau if stiff else RK45)(
+        rate, t[0], state, t[-1], rtol=tolerance, atol=tolerance * scale, **options
+    )
+    yield state
+    for time in t[1:]:
+        while stepper.t < time:
+            stepper.step()
+            if stepper.status == "failed" or not (np.abs(stepper.y) < BLOW_UP * scale).all():
+                raise _blow_up(stepper.t)
+        yield stepper.dense_output()(time)
+
+
+def march_evenly(
+    system: System, state: Array, t: Array, dt: float, weights: Array | None = None
+) -> Iterator[Array]:
+    """A ``(size, batch)`` state at each time, by classical Runge-Kutta steps of at most ``dt``.
+
+    Fixed steps make the result a smooth function of the start and the coefficients, as fitting needs.
+    """
+    steps = max(int(np.ceil((t[-1] - t[0]) / dt - 1e-9)), 1)
+    dt, now, slope = (t[-1] - t[0]) / steps, 0, system.rate(t[0], state, weights)
+    yield state
+    for place in np.minimum((t[1:] - t[0]) / dt, steps):
+        while now < place - 1e-9 or not now:
+            time, before, first = t[0] + now * dt, state, slope
+            second = system.rate(time + dt / 2, before + dt / 2 * first, weights)
+            third = system.rate(time + dt / 2, before + dt / 2 * second, weights)
+            fourth = system.rate(time + dt, before + dt * third, weights)
+            state = before + dt / 6 * (first + 2 * (second + third) + fourth)
+            now, slope = now + 1, system.rate(time + dt, state, weights)
+        s = place - now + 1  # between steps, the cubic with the right values and slopes at both ends
+        if s > 1 - 1e-9:
+            yield state
+        else:
+            yield (
+                before
+                + s * s * (3 - 2 * s) * (state - before)
+                + dt * s * (1 - s) * ((1 - s) * first - s * slope)
+            )
+
+
+def march_explicitly(system: System, state: Array, t: Array) -> Iterator[Array]:
+    """One explicit step from each time to the next, stable or not: see `System.step_matrix`."""
+    yield state
+    for time, dt in zip(t, np.diff(t), strict=False):
+        state = state.copy()
+        for rows in system.explicit_order():
+            state[rows] += dt * system.rate(time, state[:, None])[rows, 0]
+        if not np.isfinite(state).all():
+            raise Diverged(f"The explicit step overflowed at t = {time:.4g}. Shorten it, or use the default.")
+        yield state
+
+
+def settle(system: System, state: Array) -> Array:
+    """The state at which the rate is zero, by damped Newton steps from ``state``."""
+    held = sparse.diags_array(1.0 * ~system.space.free)
+
+    def residual(y: Array) -> Array:
+        return system.rate(0.0, y[:, None])[:, 0]
+
+    for _ in range(60):
+        jacobian = system.jacobian(0.0, state)
+        if np.abs(jacobian.sum(axis=1)).max() <= 1e-11 * np.abs(jacobian).max():
+            raise ValueError("The solution is fixed only up to a constant. Give a Dirichlet value somewhere.")
+        try:
+            solve = splu((jacobian + held).tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.01).solve
+        except RuntimeError:
+            break
+        step = solve(-residual(state))
+        length = np.linalg.norm(step)
+        if system.is_linear or length <= 1e-9 * np.linalg.norm(state):
+            return state + step
+        shorter = (
+            s for s in 0.5 ** np.arange(12) if np.linalg.norm(solve(residual(state + s * step))) < length
+        )
+        if not (share := next(shorter, 0)):
+            break
+        state = state + share * step
+    raise Diverged("Newton's method found no steady solution. Pass a closer first guess as `initial`.")
+
+
+def _scales(system: System, state: Array, t: Array) -> Array:
+    """The size to expect of each entry of the state, in the data's own units."""
+    space, duration = system.space, t[-1] - t[0]
+    pushes = [
+        system.rate(time, state[:, None])[:, 0] for time in t[0] + duration * np.array([0, 0.13, 0.41, 1])
+    ]
+    time = duration / (1 + duration * spectral_radius(system.jacobian(t[0], state)))
+    reach = np.maximum(np.abs(state), time * np.abs(pushes).max(axis=0)).reshape(-1, space.count).max(axis=1)
+    powers = np.array([time ** len(block.derivative) for block in space.blocks])
+    names = np.array([block.name for block in space.blocks])
+    sizes = np.array([(reach * powers)[names == name].max() for name in names])
+    sizes[sizes == 0] = sizes.max() or 1.0
+    return np.repeat(sizes / powers, space.count)
+
+
+def _blow_up(time: float) -> Diverged:
+    return Diverged(
+        f"The solution blows up near t = {time:.4g}. If the equation shouldn't, its solution is too sharp "
+        "for the nodes: pass more nodes, or a smoother start."
+    )
