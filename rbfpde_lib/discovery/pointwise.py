@@ -109,7 +109,7 @@ class Columns:
         self.points = len(slices)
         if len(self.starts) < 4 or self.points < 30:
             raise ValueError(
-                "method='epde' is left with too few points: it drops the edges, and every point near a gap or "
+                "method='epde' has too few points: it drops the edges, and every point near a gap or "
                 "outside a token's domain. Use the default method, which takes gaps."
             )
         self.blocks = np.unique(np.arange(BLOCKS) * len(self.starts) // BLOCKS)

@@ -1,5 +1,6 @@
 """Which terms an equation may have: the options that every discovery method shares."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -130,7 +131,10 @@ class SearchSpace:
 
 
 def _listed(names: Names) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
+    """A list, or text as a command line gives it: ``"x, sin(u)"``."""
+    if isinstance(names, str):
+        return tuple(name.strip() for name in re.findall(r"(?:`[^`]*`|[^,])+", names))
+    return tuple(names)
 
 
 def _check_range(name: str, value: int, low: int, high: int) -> None:

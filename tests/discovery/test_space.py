@@ -17,11 +17,11 @@ def test_default_terms():
 
 def test_options():
     space = SearchSpace.of(
-        ["u", "f"], ["x"], forcing="f", tokens="x", require="sin(u)", forbid=["1"], order=1
+        ["u", "f"], ["x"], forcing="f", tokens="x", require="sin(u)", forbid="1, u**3", order=1
     )
     assert space.fields == ("u",) and names(space.targets("u")) == ["u_t"]
     assert {"f*u_x", "x*u_xx", "sin(u)", "u_xxxx"} <= set(names(space.terms))
-    assert not {"1", "f_x", "u_t"} & set(names(space.terms))
+    assert not {"1", "u**3", "f_x", "u_t"} & set(names(space.terms))
     assert names(SearchSpace.of(["u"], ["x", "y"], steady=True).targets("u"))[:2] == ["u_xx", "u_yy"]
 
 
