@@ -86,12 +86,11 @@ def interpolate(
             break
         if scaled_shape or settings.shape * readings.spacing > 2:
             raise ValueError(
-                f"The {settings.kernel.name} matrix is too ill-conditioned for these values: the kernel is too "
-                "flat, or sites nearly coincide. Raise shape or smoothing, or leave both out to have them chosen."
+                f"The {settings.kernel.name} matrix is too ill-conditioned: the kernel is too flat, or sites "
+                "nearly coincide. Raise shape or smoothing, or leave both out to have them chosen."
             )
-        settings = replace(
-            settings, shape=1.4 * settings.shape
-        )  # a sample of the sites allowed too flat a one
+        # The shape was chosen on a sample of the sites, and is too flat for all of them.
+        settings = replace(settings, shape=1.4 * settings.shape)
     shape = shape or (1.0 if power else settings.shape / readings.radius)
     return Interpolant(readings, system, shape, settings.smoothing * unit if smoothing is None else smoothing)
 
@@ -155,7 +154,7 @@ class Interpolant:
 
 
 class Sites:
-    """Checked readings: distinct sites ``x`` in the unit ball, in a fixed order, and their mean ``values``."""
+    """Checked readings: distinct sites ``x`` in the unit ball, in a fixed order, and mean ``values``."""
 
     def __init__(self, points: ArrayLike, values: ArrayLike) -> None:
         points, values = _real(points, "points"), _real(values, "values")
@@ -171,8 +170,8 @@ class Sites:
             raise ValueError("All the values are NaN, so there is nothing to interpolate.")
         if len(bad := rows[~np.isfinite(np.hstack([points, self.given])[rows]).all(axis=1)]):
             raise ValueError(
-                f"Row {bad[0]} has an infinity, a NaN position, or NaN in only some of its values. Set all of "
-                "its values to NaN to leave it out, or interpolate columns with different gaps separately."
+                f"Row {bad[0]} has an infinity, a NaN position, or NaN in only some of its values. Set "
+                "all its values to NaN to leave it out, or interpolate each column alone."
             )
         self.centre = points[rows].mean(axis=0)
         self.radius = float(np.linalg.norm(points[rows] - self.centre, axis=1).max()) or 1.0
@@ -243,7 +242,7 @@ def _check_options(
         )
     if neighbors is None and n > MAX_GLOBAL_SITES:
         raise ValueError(
-            f"One system over {n:,} sites needs {8e-9 * n**2:,.0f} GB; the limit is {MAX_GLOBAL_SITES:,} sites. "
+            f"One system over {n:,} sites needs {8e-9 * n**2:,.0f} GB; the limit is {MAX_GLOBAL_SITES:,}. "
             "Pass neighbors=50 to use only the nearest sites for each point."
         )
 

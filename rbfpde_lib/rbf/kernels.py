@@ -138,10 +138,10 @@ class OddPower(Kernel):
     """s^power, with the sign that makes it conditionally positive definite."""
 
     def of_squared(self, squared: Tensor, dimension: int) -> Tensor:
-        value = _root(squared) * (-1) ** (self.min_degree + 1)
+        value = _root(squared)
         for _ in range(self.power // 2):  # several times faster than a call to pow
             value = value * squared
-        return value
+        return value if self.min_degree % 2 else -value
 
     def _radial(self, s: Tensor, k: int, n: int, dimension: int) -> Tensor:
         factor = (-1) ** (self.min_degree + 1) * prod(self.power - 2 * j for j in range(k))

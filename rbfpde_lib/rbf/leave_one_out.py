@@ -12,12 +12,14 @@ from scipy.spatial import KDTree
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.rbf.kernels import Kernel
 from rbfpde_lib.rbf.polynomials import count_monomials, monomials
+from rbfpde_lib.rbf.stencils import nudged
 from rbfpde_lib.rbf.systems import TAIL_RANK, Settings
 
 ALL_SITES_UP_TO = 400
 PATCH_SITES = 200
 MAX_COLUMNS = 48
 SMOOTHINGS = np.logspace(-15, 0, 46)  # as shares of the largest eigenvalue that Phi can have
+CAUTION = 0.5  # few sites can favour an ill-conditioned fit by luck: the weight of log(condition) / sites
 MARGIN = 0.3  # how much lower, in log mean square, a later kernel must score to replace the first
 
 
@@ -32,8 +34,8 @@ class Patches:
         self.tail = basis * (sizes > TAIL_RANK * sizes[:, :1])[:, None]
         self.values = self._off_tail(self.scale * values)
 
-    def errors(self, kernel: Kernel, shape: float, smoothings: Array, floor: float) -> Array:
-        """The mean squared residual at each smoothing; infinite if an eigenvalue is under ``floor``."""
+    def scores(self, kernel: Kernel, shape: float, smoothings: Array, floor: float) -> Array:
+        """The log mean squared residual at each smoothing; infinite if an eigenvalue is under ``floor``."""
         matrix = self.scale * kernel.matrix(self.sites, self.sites, shape) * self.scale.mT
         size = np.abs(matrix).max(axis=(1, 2), keepdims=True)
         matrix = self._off_tail(self._off_tail(matrix).mT) + size * self.tail @ self.tail.mT
@@ -45,7 +47,9 @@ class Patches:
         squares = (coefficients.reshape(*rows.shape[:2], len(smoothings), -1) ** 2).mean(axis=-1)
         needed = (rows**2).sum(axis=-1, keepdims=True) < 1e-12  # the tail can't do without such a site
         diagonal = np.where(needed, np.inf, rows**2 @ gains)
-        return np.nan_to_num((squares / diagonal**2).mean(axis=(0, 1)), nan=np.inf, posinf=np.inf)
+        error = np.log((squares / diagonal**2).mean(axis=(0, 1)) + 1e-26)
+        condition = np.log(np.abs(gains).max(axis=1) * np.abs(shifted).max(axis=1)).mean(axis=0)
+        return np.nan_to_num(error + CAUTION * condition / squares[..., 0].size, nan=np.inf, posinf=np.inf)
 
     def _off_tail(self, columns: Array) -> Array:
         return columns - self.tail @ (self.tail.mT @ columns)
@@ -67,17 +71,19 @@ def choose(
     if (neighbors or n) <= count_monomials(d, degree) + 1:  # too few for the residuals to tell anything
         return Settings(kernels[0], shape or 1.0, smoothing or 0.0, degree)
     rng = np.random.default_rng(0)
-    values = values / (np.ptp(values, axis=0) + 1e-300)
+    values = values / (np.ptp(values, axis=0) + 1e-6 * np.abs(values).max(axis=0) + 1e-300)
     if values.shape[1] > MAX_COLUMNS:  # random mixtures have the same mean squared residual
         values = values @ rng.normal(size=(values.shape[1], MAX_COLUMNS))
-    groups = [Patches(sites[i], values[i], noise[i], degree, k) for i, k in _samples(sites, neighbors, rng)]
+    groups = [
+        Patches(sites[i], values[i], noise[i], degree, k) for i, k in _samples(sites, neighbors, spacing, rng)
+    ]
     reach = np.median(groups[0].reach)
 
     def score(kernel: Kernel, shape: float) -> tuple[float, Settings]:
         largest = (neighbors or n) * np.abs(kernel(np.eye(1, d) * [[0], [reach], [reach / 2]], shape)).max()
         smoothings = largest * SMOOTHINGS if smoothing is None else np.array([smoothing])
         floor = largest * SMOOTHINGS[0] / 2
-        logs = [np.log(group.errors(kernel, shape, smoothings, floor) + 1e-26) for group in groups]
+        logs = [group.scores(kernel, shape, smoothings, floor) for group in groups]
         scores = np.mean(logs, axis=0).round(6)  # or rounding would decide ties
         return scores.min(), Settings(kernel, shape, float(smoothings[scores.argmin()]), degree)
 
@@ -98,7 +104,7 @@ def choose(
 
 
 def _samples(
-    sites: Array, neighbors: int | None, rng: np.random.Generator
+    sites: Array, neighbors: int | None, spacing: float, rng: np.random.Generator
 ) -> list[tuple[np.ndarray, int | None]]:
     """Groups of ``(B, n)`` site indices, each with how many of the n to score. Their cost is bounded."""
     n = len(sites)
@@ -106,7 +112,7 @@ def _samples(
         return [(np.arange(n)[None], None)]
     size = min(neighbors + 1 if neighbors else PATCH_SITES, PATCH_SITES)
     centres = sites[rng.permutation(n)[: max(3, 120_000 // size**2)][:200]]
-    patches = KDTree(sites, balanced_tree=False).query(centres, k=size)[1]
+    patches = KDTree(sites, balanced_tree=False).query(nudged(centres, spacing), k=size)[1]
     if neighbors:
         return [(patches, size // 4 + 1)]
     # Patches show the finest detail and the noise; sites from all over show what the patches miss.

@@ -8,11 +8,11 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from rbfpde_lib.data.layout import Array
+from rbfpde_lib.rbf.chunks import CACHE_ENTRIES, chunks, map_chunks
 from rbfpde_lib.rbf.kernels import KERNELS, Derivative, Kernel, get_kernel
 from rbfpde_lib.rbf.polynomials import count_monomials, monomials
 
 MAX_NEIGHBORS = 2000
-CACHE_ENTRIES = 50_000  # arrays of this size stay in a core's cache
 
 
 def derivative_weights(
@@ -64,6 +64,10 @@ def derivative_weights(
         power = min(5 if order <= 2 else 7 if order <= 4 else 9, 2 * max(degree, 0) + 1)
         kernel = next(candidate for candidate in KERNELS.values() if candidate.power == power)
     stencils = Stencils(nodes, get_kernel(kernel), degree, shape, smoothing, period)
+    if not np.any(smoothing) and len(twins := stencils.tree.query_pairs(1e-10 * stencils.spacing)):
+        raise ValueError(
+            f"Nodes {min(twins)} are at one place. Drop repeats, and one end of a periodic axis."
+        )
     return stencils.weights(targets, derivatives, neighbors or stencils.symmetric_size(targets))
 
 
@@ -83,13 +87,11 @@ class Stencils:
         self.smoothing, self.dimension = smoothing, nodes.shape[1]
         self.terms = count_monomials(self.dimension, degree)
         self.period = None if period is None else np.broadcast_to(np.asarray(period, float), self.dimension)
-        self.tree = KDTree(self._wrapped(nodes), boxsize=self.period, balanced_tree=False)
+        self.tree = KDTree(
+            self._wrapped(nodes), 24, boxsize=self.period, balanced_tree=False, compact_nodes=False
+        )
         gaps = self.tree.query(self.tree.data[:: len(nodes) // 100 + 1], k=[2])[0]
         self.spacing = float(np.median(gaps)) if len(nodes) > 1 else 1.0
-        if not np.any(smoothing) and len(twins := self.tree.query_pairs(1e-10 * self.spacing)):
-            raise ValueError(
-                f"Nodes {min(twins)} are at one place. Drop repeats, and one end of each periodic axis."
-            )
 
     def symmetric_size(self, targets: Array) -> int:
         """Twice the number of monomials, or more if that would split a ring of equally near nodes."""
@@ -103,9 +105,7 @@ class Stencils:
 
     def nearest(self, targets: Array, size: int, skip: int) -> tuple[np.ndarray, Array]:
         """Each target's nearest nodes: their ``(m, size)`` indices and ``(m, size, d)`` offsets."""
-        # A nudge breaks a lattice's ties the same way everywhere, so that equal stencils come out equal.
-        nudge = 1e-9 * self.spacing * np.pi ** -np.arange(self.dimension)
-        index = self.tree.query(targets + nudge, k=range(skip + 1, skip + size + 1))[1]
+        index = self.tree.query(nudged(targets, self.spacing), k=range(skip + 1, skip + size + 1))[1]
         offsets = self.nodes.take(index, axis=0) - targets[:, None]
         if self.period is not None:
             offsets -= self.period * np.round(offsets / np.where(self.period > 0, self.period, np.inf))
@@ -114,32 +114,36 @@ class Stencils:
     def weights(
         self, targets: Array, derivatives: Sequence[Derivative], size: int, skip: int = 0
     ) -> list[sparse.csr_array]:
-        """One ``(len(targets), len(nodes))`` matrix for each derivative, without the ``skip`` nearest nodes."""
+        """One ``(len(targets), len(nodes))`` matrix for each derivative, less the ``skip`` nearest."""
         size = min(size, len(self.nodes) - skip)
         if not max(self.terms, 1) <= size <= MAX_NEIGHBORS:
             raise ValueError(
                 f"A stencil of degree {self.degree} takes {max(self.terms, 1)} to {MAX_NEIGHBORS} nodes; "
                 f"it has {size}. Change neighbors or degree."
             )
+        blocks = map_chunks(
+            lambda part: self._block(targets[part], derivatives, size, skip), len(targets), 150_000 // size
+        )
+        return [sparse.vstack(parts, format="csr") for parts in zip(*blocks, strict=True)]
+
+    def _block(
+        self, targets: Array, derivatives: Sequence[Derivative], size: int, skip: int
+    ) -> list[sparse.csr_array]:
         index, offsets = self.nearest(targets, size, skip)
         distinct, copy_of = self._distinct(index, offsets)
-        weights, sound = np.empty((len(derivatives), len(distinct), size)), np.empty(len(distinct), bool)
-        step = CACHE_ENTRIES // size**2 + 1
-        for start in range(0, len(distinct), 16 * step):
-            part, chosen = slice(start, start + 16 * step), distinct[start : start + 16 * step]
-            weights[:, part], sound[part] = self._solve(index[chosen], offsets[chosen], derivatives, step)
+        weights, sound = self._solve(index[distinct], offsets[distinct], derivatives)
         starts, failed = size * np.arange(len(targets) + 1), np.flatnonzero(~sound[copy_of])
         weights[:, ~sound] = 0
         extent = (len(targets), len(self.nodes))
         matrices = [sparse.csr_array((w[copy_of].ravel(), index.flatten(), starts), extent) for w in weights]
         if not len(failed):
             return matrices
-        if size >= min(len(self.nodes) - skip, 20 * self.terms + 50, MAX_NEIGHBORS):
+        if size >= (largest := min(len(self.nodes) - skip, 20 * self.terms + 50, MAX_NEIGHBORS)):
             raise ValueError(
-                f"The {size} nodes nearest to {targets[failed[0]]} don't determine a polynomial of degree "
+                f"The {size} nodes nearest to one of the points don't determine a polynomial of degree "
                 f"{self.degree}: they lie on too few lines or planes. Lower degree, or spread the nodes."
             )
-        larger = self.weights(targets[failed], derivatives, min(size + size // 3 + 1, MAX_NEIGHBORS), skip)
+        larger = self._block(targets[failed], derivatives, min(size + size // 3 + 1, largest), skip)
         place = sparse.eye_array(len(targets), format="csc")[:, failed].tocsr()
         return [matrix + place @ rows for matrix, rows in zip(matrices, larger, strict=True)]
 
@@ -152,7 +156,7 @@ class Stencils:
         return np.unique(digest, return_index=True, return_inverse=True)[1:]
 
     def _solve(
-        self, index: np.ndarray, offsets: Array, derivatives: Sequence[Derivative], step: int
+        self, index: np.ndarray, offsets: Array, derivatives: Sequence[Derivative]
     ) -> tuple[Array, np.ndarray]:
         """Weights ``(derivatives, stencils, size)``, and whether each stencil's are exact on the tail."""
         count, size, d = offsets.shape
@@ -167,14 +171,15 @@ class Stencils:
         for j, derivative in enumerate(derivatives):
             right[:, :size, j] = self.kernel(-x, shape, derivative)
             right[:, size:, j] = monomials(np.zeros(d), self.degree, derivative)
-        rows, columns = distance_factors(x * shape[..., None])
+        rows, columns = _distance_factors(x * shape[..., None])
+        step = CACHE_ENTRIES // size**2 + 1
         system = np.zeros((step, size + self.terms, size + self.terms))
         # With this, a stencil that can't carry the tail fails the test below and not the whole batch.
         system[:, size:, size:] = -1e-15 * np.eye(self.terms)
         weights, diagonal = np.empty((count, size, len(derivatives))), np.arange(size)
         centre = self.kernel(np.zeros(d))
-        for start in range(0, count, step):
-            part, batch = slice(start, start + step), system[: count - start]
+        for part in chunks(count, step):
+            batch = system[: count - part.start]
             batch[:, :size, :size] = self.kernel.of_squared(np.abs(rows[part] @ columns[part]), d)
             batch[:, diagonal, diagonal] = centre + smoothing[part]
             batch[:, :size, size:], batch[:, size:, :size] = tail[part], tail[part].mT
@@ -194,7 +199,12 @@ class Stencils:
         return np.where(self.period > 0, points % length % length, points)
 
 
-def distance_factors(x: Array) -> tuple[Array, Array]:
+def nudged(points: Array, spacing: float) -> Array:
+    """Points moved by a hair, so that a lattice's ties for the nearest node break the same way everywhere."""
+    return points + 1e-8 * spacing * np.pi ** -np.arange(points.shape[1])
+
+
+def _distance_factors(x: Array) -> tuple[Array, Array]:
     """Two matrices whose product is |x_i - x_j|^2 = |x_i|^2 + |x_j|^2 - 2 x_i.x_j, for x near 0."""
     squared = np.einsum("...i,...i", x, x)[..., None]
     ones = np.ones_like(squared)

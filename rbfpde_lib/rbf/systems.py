@@ -9,11 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.spatial import KDTree
 
 from rbfpde_lib.data.layout import Array
+from rbfpde_lib.rbf.chunks import CACHE_ENTRIES, chunks, map_chunks
 from rbfpde_lib.rbf.kernels import Derivative, Kernel
 from rbfpde_lib.rbf.polynomials import monomials
-from rbfpde_lib.rbf.stencils import CACHE_ENTRIES, Stencils
+from rbfpde_lib.rbf.stencils import Stencils
 
 TAIL_RANK = 1e-6  # a polynomial this small on all the sites is left out, as y is for sites on the x axis
 
@@ -36,7 +38,7 @@ class GlobalSystem:
         kept = sizes > TAIL_RANK * sizes.max(initial=0)
         self.tail = directions[kept].T / sizes[kept] * np.sqrt(n)
         matrix = np.zeros((n + kept.sum(),) * 2)
-        for part in _chunks(n, n):
+        for part in chunks(n, CACHE_ENTRIES // n):
             matrix[:n][part] = self._basis(sites[part])
         matrix[n:, :n] = matrix[:n, n:].T
         matrix[range(n), range(n)] += self.diagonal
@@ -46,18 +48,23 @@ class GlobalSystem:
 
     def __call__(self, x: Array, derivative: Derivative) -> Array:
         n, settings = len(self.sites), self.settings
-        result = monomials(x, settings.degree, derivative) @ self.tail @ self.coefficients[n:]
-        for part in _chunks(len(x), n, least=min(self.values.shape[1], 256)):
-            matrix = settings.kernel.matrix(x[part], self.sites, settings.shape, derivative)
-            result[part] += matrix @ self.coefficients[:n]
-        return result
+        step = max(CACHE_ENTRIES // n, min(self.values.shape[1], 256))
+
+        def block(rows: slice) -> Array:
+            result = monomials(x[rows], settings.degree, derivative) @ self.tail @ self.coefficients[n:]
+            for part in chunks(len(result), step):
+                matrix = settings.kernel.matrix(x[rows][part], self.sites, settings.shape, derivative)
+                result[part] += matrix @ self.coefficients[:n]
+            return result
+
+        return np.vstack(map_chunks(block, len(x), 100 * step))
 
     def weights(self, x: Array, derivative: Derivative) -> Array:
         return self._solve(self._basis(x, derivative).T)[: len(self.sites)].T
 
     def variance(self, x: Array) -> Array:
         variance = np.full(len(x), self.settings.kernel(np.zeros(x.shape[1])))
-        for part in _chunks(len(x), len(self.sites), least=256):
+        for part in chunks(len(x), 512):
             basis = self._basis(x[part]).T
             variance[part] -= (basis * self._solve(basis)).sum(axis=0)
         return variance
@@ -72,14 +79,9 @@ class GlobalSystem:
 
     def rounding(self) -> Array:
         """The error that rounding leaves in each column, as large coefficients cancel."""
-        ends = self.settings.kernel(
-            np.eye(1, self.sites.shape[1]) * [[0], [self._reach]], self.settings.shape
-        )
-        return np.finfo(float).eps * np.abs(ends).max() * np.linalg.norm(self.coefficients, axis=0)
-
-    @property
-    def _reach(self) -> float:
-        return 1.1 * np.linalg.norm(np.ptp(self.sites, axis=0))
+        ends = np.outer([0, 0.5, 1], np.ptp(self.sites, axis=0))
+        largest = np.abs(self.settings.kernel(ends, self.settings.shape)).max()
+        return np.finfo(float).eps * largest * np.linalg.norm(self.coefficients[: len(self.sites)], axis=0)
 
     def _basis(self, x: Array, derivative: Derivative = ()) -> Array:
         kernels = self.settings.kernel.matrix(x, self.sites, self.settings.shape, derivative)
@@ -100,8 +102,9 @@ class LocalSystem:
 
     def __call__(self, x: Array, derivative: Derivative) -> Array:
         result = np.empty((len(x), self.values.shape[1]))
-        for part in _chunks(len(x), self.neighbors, least=4000):
-            result[part] = self.weights(x[part], derivative) @ self.values
+        order = KDTree(x, 64, balanced_tree=False).indices  # points near each other share cached sites
+        for part in chunks(len(x), 5_000_000 // self.neighbors):
+            result[order[part]] = self.weights(x[order[part]], derivative) @ self.values
         return result
 
     def weights(self, x: Array, derivative: Derivative) -> sparse.csr_array:
@@ -132,7 +135,7 @@ class LocalSystem:
         """The values at x from all but the ``skip`` nearest sites, and the variance of their error."""
         predicted, variance = np.empty((len(x), self.values.shape[1])), np.empty(len(x))
         kernel, shape = self.settings.kernel, self.settings.shape
-        for part in _chunks(len(x), self.neighbors**2 // 10 + 1):
+        for part in chunks(len(x), 10 * CACHE_ENTRIES // self.neighbors**2 + 1):
             (matrix,) = self.stencils.weights(x[part], [()], self.neighbors, skip=skip)
             predicted[part] = matrix @ self.values
             used = np.arange(np.diff(matrix.indptr).max()) < np.diff(matrix.indptr)[:, None]
@@ -144,8 +147,3 @@ class LocalSystem:
             form = signed @ kernel.matrix(points, points, shape) @ signed.mT
             variance[part] = form.ravel() + (weights**2 * self.diagonal[index]).sum(axis=1)
         return predicted, variance
-
-
-def _chunks(rows: int, width: int, least: int = 1) -> list[slice]:
-    step = max(CACHE_ENTRIES // width, least)
-    return [slice(start, start + step) for start in range(0, rows, step)]

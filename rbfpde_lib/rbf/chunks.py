@@ -1,0 +1,24 @@
+"""Work on many rows in pieces that fit in a cache, on as many threads as BLAS may use."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+CACHE_ENTRIES = 50_000  # a few arrays of this size stay in a core's cache
+Result = TypeVar("Result")
+
+
+def chunks(rows: int, step: int) -> list[slice]:
+    return [slice(start, start + step) for start in range(0, max(rows, 1), step)]
+
+
+def map_chunks(function: Callable[[slice], Result], rows: int, step: int) -> list[Result]:
+    """``function`` of each slice of ``step`` rows, in order."""
+    if rows <= step:
+        return [function(slice(None))]
+    blas = ThreadpoolController().select(user_api="blas")
+    threads = min((library["num_threads"] for library in blas.info()), default=1)
+    with blas.limit(limits=1), ThreadPoolExecutor(min(threads, 8)) as pool:
+        return list(pool.map(function, chunks(rows, step)))
