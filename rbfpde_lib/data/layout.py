@@ -160,6 +160,12 @@ def site_positions(data: xr.Dataset, chart: Chart) -> Array:
     return np.column_stack([column.ravel() for column in columns]).astype(float)
 
 
+def as_sensors(data: xr.Dataset) -> xr.Dataset:
+    """The same data in the sensors layout and in order of time."""
+    data = data if is_sensors(data) else data.stack(site=Chart.of(data).coords, create_index=False)
+    return data[list(field_names(data))].sortby("t").transpose("t", "site")
+
+
 def _check_coords(data: xr.Dataset, chart: Chart) -> None:
     if (found := Chart.of(data).coords) != chart.coords:
         raise ValueError(f"Expected the positions {chart.coords}, as in the first data given; found {found}.")

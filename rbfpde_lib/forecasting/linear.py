@@ -6,18 +6,18 @@ from typing import Any, Self
 import numpy as np
 
 from rbfpde_lib.data.layout import Array, Readings
+from rbfpde_lib.forecasting.anomalies import Anomalies
 from rbfpde_lib.forecasting.frames import even, part
-from rbfpde_lib.forecasting.gaps import components, fill, learn_to_fill
+from rbfpde_lib.forecasting.gaps import RANK, fill
 from rbfpde_lib.forecasting.model import Model, Setting, Unsuitable
-from rbfpde_lib.forecasting.propagator import FOLDS, Record, Ridge, lagged, roll
+from rbfpde_lib.forecasting.propagator import FOLDS, HORIZON, LAGS, Ridge, lagged, roll
 from rbfpde_lib.forecasting.stations import Stations
 from rbfpde_lib.rbf.boundary import Boundary
 from rbfpde_lib.rbf.domains import Domain
 
-LAGS = (1, 2, 3, 4, 8, 16, 32, 64)
 WIDTH = 1400  # lags times components
 MOST_FRAMES = 20_000  # a longer record is sampled in stretches
-HORIZON = 24
+PERIODS = 86400 * np.array([1, 1 / 2, 365.25, 365.25 / 2])
 RECENT = 96  # frames of history by which the band is widened in rough weather
 
 
@@ -33,8 +33,8 @@ class LinearModel(Model):
 
     setting: Setting
     stations: Stations
-    mean: Array  # (C,)
     scale: Array  # (C,)
+    normal: Array  # (waves, C) the scaled mean and, if they help, the daily and yearly cycles
     basis: Array  # (K, C)
     memory: Array  # () the share of what lies outside the basis that outlasts a step
     lags: np.ndarray  # of each propagator, ascending
@@ -46,8 +46,8 @@ class LinearModel(Model):
 
     @property
     def order(self) -> int:  # type: ignore[override]
-        """The fewest lags that forecast within 5% of the best. A longer history is used where there is one."""
-        return int(self.lags[self.errors <= 1.1 * self.errors.min()][0])
+        """The fewest lags that forecast nearly as well as any. A longer history is used where there is one."""
+        return int(self.lags[self.errors <= 1.1 * self.errors.min() + 1e-3 * self.spreads[1].sum()][0])
 
     @classmethod
     def fit(
@@ -64,78 +64,59 @@ class LinearModel(Model):
             )
         stations = Stations.of(runs)
         values = np.concatenate([stations.gather(run)[0] for run in runs])
-        scale = np.nanstd(values - np.nanmean(values, axis=(0, 1)), axis=(0, 1))
-        scale = np.tile(np.where(scale > 0, scale, 1), len(stations.points))
-        values = values.reshape(len(values), -1)
-        mean = np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0).clip(1)
-        readings = (values - mean) / scale
-        age = np.concatenate([np.arange(length) for length in lengths])
-        frames, spreads = learn_to_fill(readings, age)
+        scale = np.nanstd(values, axis=(0, 1))
+        scale = np.tile(
+            np.where(scale > 1e-14 * np.nanmax(abs(values), axis=(0, 1)), scale, 1), len(stations.points)
+        )
+        values = values.reshape(len(values), -1) / scale
+        waves = _waves(np.concatenate([run.t for run in runs]))
+        rank = min(RANK, WIDTH // (order or 1))
 
-        basis = (
-            components(frames, WIDTH // order)[0]
-            if order and order * len(spreads[0][0]) > WIDTH
-            else spreads[0][0]
-        )
-        basis = basis if len(basis) else np.eye(1, len(mean))  # nothing varies
-        z = frames @ basis.T
-        rest = frames - z @ basis
-        memory = np.clip(
-            np.einsum("tc,tc->t", rest[1:], rest[:-1])[age[1:] > 0].sum() / (np.vdot(rest, rest) + 1e-30),
-            0,
-            1,
-        )
-        if len(runs) >= FOLDS:
-            fold = np.repeat(np.arange(len(runs)) % FOLDS, lengths)
-        else:
-            fold = age * FOLDS // np.repeat(lengths, lengths)
-        present = np.isfinite(readings).sum(axis=1)
-        record = Record(z, age, fold, present >= 0.25 * np.median(present[present > 0]))
+        # The clock's cycles stay only if they help a quick model to forecast.
+        anomalies = Anomalies.of(values, waves[:, :1], lengths, rank)
+        longest = max(lengths.max() // (6 if len(runs) < FOLDS else 12), min(2, lengths.max() - 2), 1)
+        if (cycles := _cycles(setting, lengths.sum())).any():
+            cyclic = Anomalies.of(values, waves * np.append(1, cycles), lengths, rank)
+            lags = order or min(longest, 4)
+            anomalies = cyclic if cyclic.quick_error(lags) < 0.95 * anomalies.quick_error(lags) else anomalies
 
-        # Separate runs all lose their first frames to the lags, and those frames show the most.
-        most = min(
-            max(lengths.max() // (6 if len(runs) < FOLDS else 12), min(2, lengths.max() - 2), 1),
-            WIDTH // len(basis),
-        )
-        members = []
-        horizon = max(min(HORIZON, record.room.max()), 1)
-        for lags in [order] if order else sorted({min(lags, most) for lags in LAGS}):
+        record, members = anomalies.record, []
+        for lags in (
+            [order] if order else sorted({min(lags, longest, WIDTH // len(anomalies.basis)) for lags in LAGS})
+        ):
             ridge = Ridge(record, lags)
-            members += [(lags, ridge.tuned(decay, horizon)) for decay in (0, 2)[: 1 + (lags > 1)]]
+            members += [(lags, ridge.tuned(graded=graded)) for graded in (False, True)]
         leads = np.unique(np.geomspace(1, np.clip(0.75 * record.room.max(), 1, 256), 20).round().astype(int))
-        held_out = [record.forecasts(found[:-1], lags, max(leads[-1], horizon)) for lags, found in members]
-        errors = np.array([record.error(forecasts[:, :horizon], members[-1][0]) for forecasts in held_out])
-        if not np.isfinite(errors[0]) or not (age[record.origins] >= members[-1][0] - 1).any():
-            raise Unsuitable(
-                "The record has too few readings in a row to check a linear model on. Give a longer one."
-            )
-
-        ahead, valid = record.future(record.origins, leads)
-        variances = np.empty((len(members), len(leads), len(mean)))
-        for k in range(len(members)):
-            blend = sum(w * held_out[j][:, leads - 1] for j, w in _weights(errors[: k + 1]))
-            for n, lead in enumerate(leads):
-                rows = valid[:, n]
-                forecast = blend[rows, n] @ basis + memory**lead * rest[record.origins[rows]]
-                variances[k, n] = _mean_square(
-                    forecast - readings[ahead[rows, n]], frames.var(axis=0) if k + n == 0 else variances[0, 0]
-                )
-        variances = np.fmax.accumulate(variances, axis=1)
-        lags_, propagators = np.array([lags for lags, _ in members]), [found[-1] for _, found in members]
-        packed = [array for spread in spreads for array in spread]
+        held_out = [
+            record.forecasts(found[:-1], lags, max(leads[-1], record.horizon)) for lags, found in members
+        ]
+        errors = np.array([record.error(forecasts, members[-1][0]) for forecasts in held_out])
+        if not np.isfinite(errors[0]) or not (record.age[record.origins] >= members[-1][0] - 1).any():
+            raise Unsuitable("The record has too few readings in a row to check a linear model on.")
+        counts = np.array([lags for lags, _ in members])
+        ages = np.where(counts < counts[-1], 2 * counts, np.inf)
+        blends = (
+            sum(w * held_out[j][:, leads - 1] for j, w in _weights(errors[: k + 1]))
+            for k in range(len(members))
+        )
         return cls(
             setting,
             stations,
-            mean,
             scale,
-            basis,
-            np.asarray(memory),
-            lags_,
+            anomalies.normal,
+            anomalies.basis,
+            anomalies.memory,
+            counts,
             errors,
             leads,
-            variances,
-            propagators,
-            packed,
+            np.array(
+                [
+                    anomalies.variances(np.asarray(blend), leads, age)
+                    for blend, age in zip(blends, ages, strict=True)
+                ]
+            ),
+            [found[-1] for _, found in members],
+            [array for spread in anomalies.spreads for array in spread],
         )
 
     def predict(
@@ -149,7 +130,9 @@ class LinearModel(Model):
                 f"This model needs {self.lags[0]} frames of history; it was given {len(past.t)}."
             )
         values, unknown = self.stations.gather(past)
-        readings = (values.reshape(len(values), -1) - self.mean) / self.scale
+        t = np.append(past.t, past.t[-1] + self.setting.dt * np.arange(1, steps + 1))
+        normal = _waves(t)[:, : len(self.normal)] @ self.normal
+        readings = values.reshape(len(values), -1) / self.scale - normal[:-steps]
         # After frames with no reading at all, the forecast starts from the last that has one.
         silent = int(np.isfinite(readings).any(axis=1)[::-1].argmax())
         silent = min(silent, len(readings) - self.lags[0])
@@ -168,7 +151,9 @@ class LinearModel(Model):
             variance *= max(np.nansum(misses) / (usual.sum() + 1e-30), 1)
         shape = (steps, *values.shape[1:])
         variance = (variance * self.scale**2).reshape(shape) + unknown
-        mean, variance = self.stations.scatter((mean * self.scale + self.mean).reshape(shape), variance, at)
+        mean, variance = self.stations.scatter(
+            ((mean + normal[-steps:]) * self.scale).reshape(shape), variance, at
+        )
         return mean, np.sqrt(variance)
 
     def _advance(self, frames: Array, ends: np.ndarray, usable: int, steps: int) -> Array:
@@ -180,7 +165,7 @@ class LinearModel(Model):
         return blend @ self.basis + rest[:, None] * self.memory ** np.arange(1, steps + 1)[:, None]
 
     def _variance(self, usable: int, leads: np.ndarray) -> Array:
-        """Measured at some leads; past the last it grows like a random walk's, up to twice the data's own."""
+        """Measured at some leads; past the last it grows like a random walk's, up to the data's own."""
         table = self.variances[usable - 1]
         where = np.interp(leads, self.leads, np.arange(len(self.leads)))
         below, share = where.astype(int), where[:, None] % 1
@@ -220,10 +205,16 @@ def _weights(errors: Array) -> list[tuple[int, float]]:
     return list(zip(kept, weights[kept] / weights[kept].sum(), strict=True))
 
 
-def _mean_square(errors: Array, pattern: Array) -> Array:
-    """By channel. One with few errors leans on the others, in the proportions of ``pattern``."""
-    squares, counts = np.nansum(errors**2, axis=0), np.isfinite(errors).sum(axis=0)
-    if not counts.any():
-        return pattern
-    expected = pattern * squares.sum() / (counts @ pattern + 1e-300)
-    return (squares + 8 * expected) / (counts + 8)
+def _waves(seconds: Array) -> Array:
+    """``(T, 9)``: a constant, then the cosine and sine of each period."""
+    return np.column_stack(
+        [np.ones(len(seconds)), np.exp(2j * np.pi * seconds[:, None] / PERIODS).view(float)]
+    )
+
+
+def _cycles(setting: Setting, frames: int) -> np.ndarray:
+    """Which of the waves a dated record of this step and length can pin down."""
+    whole = PERIODS[[0, 0, 2, 2]]
+    return np.repeat(
+        (2.5 * setting.dt < PERIODS) & (frames * setting.dt > 4 * whole) & bool(setting.chart.epoch), 2
+    )

@@ -12,7 +12,9 @@ from scipy.linalg import cho_factor, cho_solve
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.forecasting.frames import scattered
 
+LAGS = (1, 2, 3, 4, 8, 16, 32, 64)
 FOLDS = 4
+HORIZON = 24
 ORIGINS = 160
 PENALTIES = 10.0 ** np.arange(-10, 3)
 
@@ -66,10 +68,18 @@ class Record:
         frames = np.arange(len(self.z))
         return ends[np.searchsorted(ends, frames)] - frames
 
+    @property
+    def horizon(self) -> int:
+        return int(np.clip(self.room.max(), 1, HORIZON))
+
     @cached_property
     def origins(self) -> np.ndarray:
-        """The frames that validation forecasts start from."""
-        return scattered(np.flatnonzero(self.seen & (self.room > 0)), ORIGINS)
+        """The frames that validation forecasts start from. Separate runs are also forecast from their starts."""
+        usable = np.flatnonzero(self.seen & (self.room > 0))
+        starts = [scattered(usable[self.age[usable] == lags - 1], 40) for lags in LAGS[:5]]
+        return np.unique(
+            np.concatenate([scattered(usable, ORIGINS), *starts * int((self.age == 0).sum() >= FOLDS)])
+        )
 
     def future(self, origins: np.ndarray, leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The frames at the given leads after each origin, and which of them count."""
@@ -86,10 +96,10 @@ class Record:
 
     def error(self, forecasts: Array, lags: int) -> float:
         """The mean squared error from the origins that have ``lags`` frames."""
-        frames, valid = self.future(self.origins, np.arange(1, forecasts.shape[1] + 1))
+        frames, valid = self.future(self.origins, np.arange(1, self.horizon + 1))
         valid &= self.age[self.origins, None] >= lags - 1
         with np.errstate(over="ignore", invalid="ignore"):
-            error = ((forecasts - self.z[frames])[valid] ** 2).sum() / max(valid.sum(), 1)
+            error = ((forecasts[:, : self.horizon] - self.z[frames])[valid] ** 2).sum() / max(valid.sum(), 1)
         return float(error) if np.isfinite(error) else np.inf
 
 
@@ -103,6 +113,8 @@ class Ridge:
     def __init__(self, record: Record, lags: int) -> None:
         self.record, self.lags, rank = record, lags, record.z.shape[1]
         targets = np.flatnonzero(record.seen & np.roll(record.seen, 1) & (record.age >= lags))
+        variances = record.z.var(axis=0) + 1e-30
+        self.weakness = np.sqrt(variances.mean() / variances)
         parts = []
         for fold in range(FOLDS):
             rows = targets[record.fold[targets] == fold]
@@ -112,37 +124,39 @@ class Ridge:
         self.systems = []
         for gram, moment in [(grams - g, moments - m) for g, m in parts] + [(grams, moments)]:
             shared = np.linalg.lstsq(
-                np.einsum("akbk->ab", gram[:-1, :-1].reshape(lags, rank, lags, rank)),
-                np.einsum("akk->a", moment[:-1].reshape(lags, rank, rank)),
+                np.einsum("akbk,k->ab", gram[:-1, :-1].reshape(lags, rank, lags, rank), self.weakness),
+                np.einsum("akk,k->a", moment[:-1].reshape(lags, rank, rank), self.weakness),
                 rcond=1e-12,
             )[0]
             prior = np.vstack([np.kron(shared[:, None], np.eye(rank)), np.zeros(rank)])
             self.systems.append((gram, moment - gram @ prior, prior))
 
-    def solve(self, system: int, penalty: float, decay: int) -> Array:
+    def solve(self, system: int, penalty: float, graded: bool) -> Array:
         gram, unexplained, prior = self.systems[system]
-        rank = prior.shape[1]
-        weights = np.append(np.repeat(np.arange(1.0, self.lags + 1) ** decay, rank), 1)
+        weights = np.append(np.outer(np.arange(1, self.lags + 1), self.weakness) ** graded, 1)
         penalised = gram + np.diag(penalty * weights * max(np.diag(gram)[:-1].mean(), 1e-3))
         return prior + cho_solve(cho_factor(penalised, overwrite_a=True, check_finite=False), unexplained)
 
-    def tuned(self, decay: int, horizon: int) -> list[Array]:
-        """The propagators, by fold and last for all, at the best penalty; lag l's is ``l**decay`` times it."""
+    def tuned(self, *, graded: bool) -> list[Array]:
+        """The propagators, by fold and last for all, at the best penalty.
+
+        A ``graded`` penalty is heavier on far lags and on weak components.
+        """
         tried: dict[int, tuple[float, list[Array]]] = {}
 
         def attempt(propagators: list[Array]) -> tuple[float, list[Array]]:
-            forecasts = self.record.forecasts(propagators, self.lags, horizon)
+            forecasts = self.record.forecasts(propagators, self.lags, self.record.horizon)
             return self.record.error(forecasts, self.lags), propagators
 
         def best_of(steps: range) -> int:
             for k in set(steps) & set(range(len(PENALTIES))) - set(tried):
-                tried[k] = attempt([self.solve(fold, PENALTIES[k], decay) for fold in range(FOLDS)])
+                tried[k] = attempt([self.solve(fold, PENALTIES[k], graded) for fold in range(FOLDS)])
             return min(tried, key=lambda k: (tried[k][0], -k))
 
         coarse = best_of(range(0, len(PENALTIES), 2))
         best = best_of(range(coarse - 1, coarse + 2))
         error, propagators = tried[best]
-        propagators.append(self.solve(FOLDS, PENALTIES[best], decay))
+        propagators.append(self.solve(FOLDS, PENALTIES[best], graded))
         # Growth too slow to show within the horizon would ruin a long forecast. Keep it only if it is real.
         if 1 < (factor := growth(propagators[-1])) < 2:
             stable = [damped(propagator, factor) for propagator in propagators]

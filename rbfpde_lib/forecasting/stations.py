@@ -68,8 +68,17 @@ class Stations:
                 swing = abs(weights) @ sample.var(axis=0)
                 share = np.where(swing > 0, (weights @ sample.T).var(axis=1) / (swing + 1e-300), 1)
                 carried = share * (abs(weights) @ variance[:, alive, m].T).T
-                variances[:, between, m] = carried + _variance(field, at[between])
+                variances[:, between, m] = carried + self._liveliness(m, at[between]) * _variance(
+                    field, at[between]
+                )
         return means, variances
+
+    def _liveliness(self, m: int, at: Array) -> Array:
+        """How much the field swings near each point, against the network's average: a bay may have a far larger tide."""
+        alive = np.isfinite(self.sample[0, :, m])
+        swing = self.sample[:, alive, m].var(axis=0) + 1e-300
+        distance, near = KDTree(self.points[alive]).query(at, k=range(1, min(4, alive.sum()) + 1))
+        return 0.3 + 0.7 * np.average(swing[near], axis=1, weights=distance**-2) / swing.mean()
 
     @cached_property
     def interpolants(self) -> list[Interpolant]:
