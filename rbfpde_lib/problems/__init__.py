@@ -14,6 +14,7 @@ from rbfpde_lib.problems.random_pde import random_pde
 from rbfpde_lib.problems.scoring import score, summary
 from rbfpde_lib.problems.sequences import Sequences
 from rbfpde_lib.problems.sites import kmeans_sites, random_sites
+from rbfpde_lib.problems.sweep import sweep
 from rbfpde_lib.problems.truth import ANNULUS, DISK, SQUARE, burgers_fisher, heat, sine_boundary, wave
 
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "sine_boundary",
     "smooth_random",
     "summary",
+    "sweep",
     "wave",
     "wave_2d",
     "white_noise",

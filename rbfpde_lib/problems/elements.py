@@ -18,7 +18,7 @@ NODE_LIMITS = (200, 8000)  # the modes are dense: time grows as the cube of the 
 
 
 class Elements:
-    """Quartic triangles with just over ``nodes`` nodes, curved along the boundary, and thin there if ``layer``."""
+    """Quartic triangles, just over ``nodes`` nodes, bent to the boundary and thin there if ``layer``."""
 
     def __init__(self, domain: Domain, nodes: int, *, layer: bool = False) -> None:
         if domain.dimension != 2:
@@ -36,7 +36,7 @@ class Elements:
         self.inner = self.basis.complement_dofs(self.edge)
         self.stiffness = skfem.BilinearForm(lambda u, v, _: dot(grad(u), grad(v))).assemble(self.basis)
         self.quadrature: Array = np.asarray(self.basis.global_coordinates()).reshape(2, -1).T
-        # Each cell's shape functions and their gradients at its quadrature points: (3, cells, points, shapes).
+        # Each cell's shape functions and gradients at its quadrature points: (3, cells, points, shapes).
         self.shapes = np.stack([np.stack([f, *f.grad]) for (f,) in self.basis.basis], axis=-1)
         self.cells = self.basis.element_dofs.T
 

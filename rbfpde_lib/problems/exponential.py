@@ -13,7 +13,7 @@ EARLY = 0.6  # until this time the flow is fastest, and a frame takes two steps
 class BurgersFisher:
     """Advances many runs together. Diffusion is exact; advection, growth and the source take four stages.
 
-    Arrays are ``(modes or nodes, 2, runs)`` in single precision, whose rounding is far below the mesh's error.
+    Arrays are ``(modes or nodes, 2, runs)`` in single precision, which is far finer than the mesh.
     """
 
     def __init__(

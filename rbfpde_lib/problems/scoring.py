@@ -7,6 +7,7 @@ import xarray as xr
 from tqdm import tqdm
 
 from rbfpde_lib.data.layout import to_readings
+from rbfpde_lib.forecasting.scores import snr
 from rbfpde_lib.problems.sequences import Sequences
 
 BAND = 1.6449  # standard deviations either side that hold 90% of a normal distribution
@@ -30,8 +31,6 @@ def score(model: Any, test: Sequences, *, history: int | None = None, **sensors:
     ``snr_sites`` and ``snr_domain`` in dB, and ``coverage_sites`` and ``coverage_domain``, the share of
     true values in the 90% band, each by ``(sequence, step)``. A step is a frame's number in its sequence.
     """
-    from rbfpde_lib.forecasting.scores import snr
-
     history = model.order if history is None else history
     if not 1 <= history < len(test.t):
         raise ValueError(f"history must be between 1 and {len(test.t) - 1} frames; got {history}.")
@@ -42,12 +41,15 @@ def score(model: Any, test: Sequences, *, history: int | None = None, **sensors:
         at = np.vstack([sites, everywhere])
         past = run.isel(t=slice(history))
         ahead = model.forecast(past, len(steps), at=at, domain=test.domain, boundary=test.boundary)
-        mean, std = (np.stack([ahead[name + end].values for name in test.names], -1) for end in ("", "_std"))
-        truth = test.values(index, at)[history:]
+        truth = test.at(index, at).isel(t=steps)
+        covered = np.stack(
+            [np.abs(ahead[u].values - truth[u].values) <= BAND * ahead[f"{u}_std"].values for u in test.names]
+        )
         for place, part in {"sites": slice(len(sites)), "domain": slice(len(sites), None)}.items():
-            covered = np.abs(mean - truth)[:, part] <= BAND * std[:, part]
-            rows.setdefault(f"snr_{place}", []).append(snr(truth[:, part], mean[:, part], axis=(1, 2)))
-            rows.setdefault(f"coverage_{place}", []).append(covered.mean(axis=(1, 2)))
+            rows.setdefault(f"snr_{place}", []).append(
+                snr(truth.isel(site=part), ahead.isel(site=part)).values
+            )
+            rows.setdefault(f"coverage_{place}", []).append(covered[..., part].mean(axis=(0, 2)))
     fields = {name: (("sequence", "step"), np.array(rows[name])) for name in sorted(rows, reverse=True)}
     return xr.Dataset(fields, {"step": steps, "t": ("step", test.t[steps])})
 

@@ -44,7 +44,7 @@ def wave(
     nodes: int = 1500,
     seed: int = 0,
 ) -> Sequences:
-    """``u_tt = speed**2 * (u_xx + u_yy)``, from a Gaussian bump at rest. ``speed`` may be a map ``c(points)``.
+    """``u_tt = speed**2 * (u_xx + u_yy)``, from a Gaussian bump at rest. ``speed`` may be ``c(points)``.
 
     A bump that misses the boundary values would send in a jump that no mesh resolves, so it is blended
     into them over the width ``blend``, by default that of the narrowest bump. Each finite-element mode is
@@ -123,7 +123,8 @@ def burgers_fisher(
         "burgers_fisher", (count, seed, t, steady, viscosity, growth, forced), mesh, solve
     )
     equations = tuple(
-        f"{w}_t = {viscosity}*{w}_xx + {viscosity}*{w}_yy - u*{w}_x - v*{w}_y + {growth}*{w} - {growth}*{w}**2"
+        f"{w}_t = {viscosity}*{w}_xx + {viscosity}*{w}_yy - u*{w}_x - v*{w}_y"
+        f" + {growth}*{w} - {growth}*{w}**2"
         for w in "uv"
     )
     return Sequences(
@@ -188,7 +189,7 @@ def _set_up(
 def _cached(
     name: str, parameters: Any, mesh: "Elements", solve: Callable[[], tuple[np.ndarray, int]]
 ) -> tuple[Callable[[int, Array], Array], int]:
-    """A function that reads the solved ``(count, nodes, frames, variables)`` values from disk at any points."""
+    """Keeps the ``(count, nodes, frames, variables)`` values on disk, and reads them at any points."""
     path = cache_folder("problems", f"{name}-{joblib.hash((VERSION, mesh.points, parameters))}.npy")
     if not (path.exists() and path.with_suffix(".txt").exists()):
         solved, redrawn = solve()
