@@ -86,6 +86,13 @@ class Subsets:
             subset, solution * self.norms[-1] / self.norms[list(subset)], float(residual), float(cost)
         )
 
+    def spread(self, subset: Subset) -> Array:
+        """The standard error of each coefficient, if the rows have independent noise of unit variance."""
+        return (
+            np.sqrt(np.linalg.inv(_block(self.gram, np.array([subset])))[0].diagonal())
+            / self.norms[list(subset)]
+        )
+
     def evolve(self, rng: np.random.Generator, *, population: int = 24, epochs: int = 8) -> None:
         """Breed from the best subsets so far, which reaches those that differ from them in several terms."""
         index = {term: i for i, term in enumerate(self.terms)}

@@ -1,0 +1,89 @@
+"""What a field's spectrum says: the noise level, the resolution that it needs, and where to test it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.ndimage import uniform_filter
+
+from rbfpde_lib.data.layout import Array
+from rbfpde_lib.discovery.bases import along
+
+PRECISION = 1e-5  # of a field's spread: no data counts as cleaner than this
+MOST_SPLINES = 320
+HIGHEST_MODE = 160
+
+
+def local_power(coefficients: Array) -> Array:
+    """Squared coefficients, averaged over some tens of neighbours."""
+    width = {1: 15, 2: 5}.get(coefficients.ndim, 3)
+    return uniform_filter(coefficients**2, width)
+
+
+def wiener_gain(coefficients: Array, noise: float) -> Array:
+    """The share of each coefficient to keep when each has the variance ``noise`` added."""
+    return 1 - 1.5 * noise / np.maximum(local_power(coefficients), 1.5 * noise)
+
+
+def signal_to_noise(values: Array) -> Array:
+    """The power of each cosine mode of a field of unit spread, over that of the noise in the finest modes."""
+    values, sample = values - values.mean(), int(20_000 ** (1 / max(values.ndim, 2)))
+    finest = along(values, (_cosines(n, np.arange(n // 2, n, n // (2 * sample) + 1)) for n in values.shape))
+    noise = max(float(np.median(np.abs(finest))) / 0.6745, PRECISION)
+    return local_power(
+        along(values, (_cosines(n, np.arange(min(n, MOST_SPLINES))) for n in values.shape)) / noise
+    )
+
+
+def _cosines(size: int, modes: np.ndarray) -> Array:
+    """Some rows of the orthonormal cosine transform."""
+    table = np.cos(np.pi / (2 * size) * np.arange(4 * size))
+    rows = table[np.outer(modes, 2 * np.arange(size) + 1) % len(table)]
+    return rows * np.sqrt((1 + (modes > 0)) / size)[:, None]
+
+
+def marginals(array: Array) -> list[Array]:
+    """For each axis, the sums over all the others."""
+    return [array.sum(axis=tuple(set(range(array.ndim)) - {k})) for k in range(array.ndim)]
+
+
+def extent(ratio: Array, tail: float = 0.0) -> np.ndarray:
+    """For each axis, how many modes hold all that stands clear of the noise, but for the share ``tail``."""
+    signal = np.where(ratio > 3.5, ratio, 0)
+    beyond = [np.cumsum(sums[::-1]) for sums in marginals(signal)]
+    # A few modes of pure noise pass any threshold.
+    return np.array([np.sum(sums > max(tail * sums[-1], 30 + 1e-3 * ratio.size)) for sums in beyond])
+
+
+def bands(ratio: Array, highest: np.ndarray, rows: int) -> list[range]:
+    """For each axis a range of modes below ``highest``: at most ``rows`` products, with the most signal."""
+    worth = np.log(np.maximum(ratio, 1))
+    low, high = np.zeros_like(highest), np.minimum(highest, HIGHEST_MODE)
+    widest = 2.5 * rows ** (1 / len(high))  # a long, thin block of rows has a costly covariance
+    while np.prod(high - low) > rows or (high - low).max() > widest:
+        box = worth[tuple(map(slice, low, high))]
+        steps = np.maximum((high - low) // 12, 1)
+        # Trim the face with the least signal in each row; of equals, the one on the longest axis.
+        faces = [
+            (np.take(box, side, k).mean() - 1e-3 * n, k, side is last)
+            for k, n in enumerate(box.shape)
+            for last in [range(n - steps[k], n)]
+            for side in (last, range(steps[k]))
+            if n > (widest if box.size <= rows else min(4, rows ** (1 / box.ndim)))
+        ]
+        _, k, upper = min(faces)
+        high[k] -= upper * steps[k]
+        low[k] += (not upper) * steps[k]
+    return list(map(range, low, high))
+
+
+def spline_counts(ratio: Array, axes: Sequence[Array]) -> np.ndarray:
+    """For each axis, how many splines carry the signal, with room for what lies just under the noise."""
+    counts = []
+    # On clean data the cosines go on for ever, only to make up the slope at the ends.
+    for modes, points in zip(np.minimum(extent(ratio), 1.6 * extent(ratio, 1e-4) + 6), axes, strict=True):
+        # Cosines of the index mistake irregular spacing for noise, and it leaves gaps too wide for fine splines.
+        steps = np.diff(points)
+        irregular = np.mean(np.abs(np.diff(steps)) / steps[1:]) > 0.1
+        most = max((0.5 if irregular else 0.9) * len(points), 8)
+        counts.append(int(min((1.8 if irregular else 1.4) * modes + 10, most, MOST_SPLINES)))
+    return np.array(counts)
