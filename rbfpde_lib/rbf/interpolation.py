@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -218,11 +219,9 @@ def _check_options(
     neighbors: int | None,
     degree: int,
 ) -> None:
-    if shape is not None and not (np.isscalar(shape) and np.isreal(shape) and 0 < shape < np.inf):
+    if shape is not None and not (isinstance(shape, Real) and 0 < shape < np.inf):
         raise ValueError(f"shape must be a positive number, or None to have it chosen; got {shape!r}.")
-    if smoothing is not None and not (
-        np.isscalar(smoothing) and np.isreal(smoothing) and 0 <= smoothing < np.inf
-    ):
+    if smoothing is not None and not (isinstance(smoothing, Real) and 0 <= smoothing < np.inf):
         raise ValueError(
             f"smoothing must be a number from 0 up, or None to have it chosen; got {smoothing!r}."
         )

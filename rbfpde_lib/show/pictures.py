@@ -79,6 +79,7 @@ def fields(
             plot.plot(*np.asarray(sites).T, "o", color="black", markeredgecolor="white", mew=0.4, ms=3)
         plot.set_title(title, parse_math=False)
         plot.set_xlabel(axes[0], parse_math=False)
+        plot.locator_params(nbins=4, steps=[1, 2, 5, 10])
         if 0.25 < plot.get_data_ratio() < 4:
             plot.set_aspect("equal")
     row[0, 0].set_ylabel(axes[1], parse_math=False)
@@ -125,7 +126,7 @@ def animate(
         figure.set_layout_engine("none")  # or the axes would shift from frame to frame
         pictures.append(Image.open(pixels).convert("RGB"))
     plt.close(figure)
-    strip = Image.fromarray(np.vstack(pictures[:: len(pictures) // 4 + 1]))
+    strip = Image.fromarray(np.vstack([np.asarray(each) for each in pictures[:: len(pictures) // 4 + 1]]))
     for colours, stride in [(96, 1), (48, 1), (32, 1), (32, 2), (32, 3), (32, 4)]:
         palette = strip.quantize(colours, Image.Quantize.MAXCOVERAGE)
         first, *rest = (_repaint(picture, palette) for picture in pictures[::stride])
