@@ -49,6 +49,7 @@ from rbfpde_lib.discovery.replay import replay
 
 show.check_parameters()
 show.style()
+show.say_warnings()
 
 # %% [markdown]
 # ## The data
@@ -58,16 +59,17 @@ if data:
     layout = {"time": time, "coords": coords, "values": values, "site": site, "sites": sites, "axes": axes}
     writing = {"missing": missing, "dayfirst": dayfirst, "decimal": decimal, "sheet": sheet}
     field = rp.read(data, **layout, **writing, encoding=encoding)
-    print("File:", Path(data).name)
+    show.say(f"File: {Path(data).name}")
 else:
     case = problems.random_pde(seed, dimension=1, order=1, fields=1)
     field = problems.add_noise(case.data, 0.05, seed)
-    print(f"No file was given. This is a solution of {case.equations['u']:.4g}, with 5% noise.")
+    show.say("No file was given, so this is a solution of a random equation, with 5% noise:")
+    show.equations(case.equations.values())
 
-print("Size:", " by ".join(f"{count:,} in {dim}" for dim, count in field.sizes.items()))
+show.say("Size: " + " by ".join(f"{count:,} in {dim}" for dim, count in field.sizes.items()))
 for name in field_names(field):
     u = field[name]
-    print(
+    show.say(
         f"{name}: from {u.min().item():.4g} to {u.max().item():.4g}, {u.isnull().mean().item():.1%} missing"
     )
     show.beside({"data": field}, name)
@@ -91,8 +93,8 @@ found
 # ## The evidence
 #
 # On the left is the error of the best equation of each size. A true equation shows as a corner: the error
-# drops until its last term is in, and further terms gain little. On the right is how often each term is chosen
-# when the data is resampled. Doubt a term that often drops out.
+# drops until its last term is in, and further terms gain little. On the right is how often each term is
+# chosen when the data is resampled. Doubt a term that often drops out.
 
 # %%
 for name in found.equations:
@@ -103,21 +105,21 @@ plt.show()
 # ## The equation, solved beside the data
 #
 # The solver starts from the data's first frames, filtered if they are noisy, and after that sees only the
-# boundary and any forcing. Agreement is strong evidence. Noise in the data counts towards the difference, and a
-# chaotic system drifts away in time even under its true equation.
+# boundary and any forcing. Agreement is strong evidence. Noise in the data counts towards the difference,
+# and a chaotic system drifts away in time even under its true equation.
 
 # %%
 if frames:
     check = replay(found.equations, field, boundary=boundary, frames=frames)
-    print(check.message)
+    show.say(check.message, alarm=not check.complete)
     for name, error in check.errors.items():
-        print(f"{name}: the RMS difference from the data is {error:.1%} of the data's standard deviation.")
+        show.say(f"{name}: the RMS difference is {100 * error:.3g}% of the data's standard deviation.")
         show.beside({"data": field, "solution": check.solution}, name)
     plt.show()
 else:
-    print("Not solved, since frames is 0.")
+    show.say("Not solved, since frames is 0.")
 
 # %% [markdown]
 # To use the equations elsewhere, load them with
-# `rp.Discovery.from_json(Path("equations.json").read_text()).equations`. Each has `.latex()` and `.sympy()`, and
-# `rp.solve` takes them as they are.
+# `rp.Discovery.from_json(Path("equations.json").read_text()).equations`. Each has `.latex()` and
+# `.sympy()`, and `rp.solve` takes them as they are.

@@ -86,7 +86,7 @@ def discover_epde(
             by_size.setdefault(len(structure), []).append(structure)
         front = [by_size[length][0] for length in sorted(by_size) if length <= longest]
         blocks = len(columns.blocks)
-        resamples = rng.multinomial(blocks, np.full(blocks, 1 / blocks), RESAMPLES)
+        resamples = rng.multinomial(blocks, np.full(blocks, 1 / blocks), RESAMPLES).astype(float)
         fronts[field] = [_equation(columns, structure, resamples) for structure in front]
         costs = [_cost(np.array(e.error), len(e.terms)) for e in fronts[field]]
         chosen = winners[0] if len(constants) == 1 else front[np.argmin(costs)]
@@ -163,7 +163,7 @@ def _refit(grams: Array) -> Array:
     """Least-squares weights ``(..., k)`` from Gram matrices whose first row is the left side's."""
     features = grams[..., 1:, 1:]
     steadied = features + np.eye(features.shape[-1]) * (1e-12 * features + 1e-300)
-    return np.linalg.solve(steadied, grams[..., 1:, :1])[..., 0]
+    return np.linalg.solve(steadied, grams[..., 1:, :1])[..., 0].astype(float)
 
 
 def _squares(grams: Array, weights: Array) -> Array:

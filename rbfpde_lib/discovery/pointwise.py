@@ -77,7 +77,7 @@ class Sampler:
             gain = prod((matrix.data**2).sum() / matrix.shape[0] for matrix in self.matrices(token, width))
             values = self.values(token, width)
             values = values[np.isfinite(values)]
-            return gain * noise[token.name] ** 2 * len(values) <= NOISE_SHARE**2 * (values @ values)
+            return gain * noise[token.name] ** 2 * len(values) <= NOISE_SHARE**2 * float(values @ values)
 
         return next((width for width in widths if all(quiet(token, width) for token in tokens)), widths[-1])
 

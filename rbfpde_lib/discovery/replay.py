@@ -31,6 +31,7 @@ class Replay:
     solution: xr.Dataset | None
     errors: dict[str, float]
     message: str
+    complete: bool = False  # whether it reached the last frame asked for
 
 
 def replay(
@@ -67,7 +68,7 @@ def replay(
             continue
         missed = 0 if steady else 1 - solution.sizes["t"] / data.sizes["t"]
         distance = max(_errors(solution, source).values()) + 100 * missed
-        attempts.append((distance, Replay(solution, _errors(solution, data), message)))
+        attempts.append((distance, Replay(solution, _errors(solution, data), message, not missed)))
         if distance < CLOSE:
             break
     return min(attempts, key=lambda attempt: attempt[0])[1]

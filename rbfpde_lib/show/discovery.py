@@ -38,7 +38,7 @@ def evidence(found: Discovery, name: str) -> Figure:
     return figure
 
 
-@plt.rc_context({"date.converter": "concise"})
+@plt.rc_context({"date.converter": "concise"})  # type: ignore[operator]
 def beside(panels: Mapping[str, xr.Dataset], name: str) -> list[Figure]:
     """One variable of Datasets that share their points, on one scale, over the times that all have.
 

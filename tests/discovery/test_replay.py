@@ -10,7 +10,7 @@ CASE = problems.random_pde(0, dimension=1, order=1, fields=1)
 @pytest.mark.parametrize("part, words", [(slice(None), "periodic"), (slice(20, 120), "from the data")])
 def test_the_true_equation_repeats_the_data_under_the_right_boundary(part, words):
     check = replay(CASE.equations, CASE.data.isel(x=part))
-    assert check.errors["u"] < 2e-3 and words in check.message
+    assert check.errors["u"] < 2e-3 and words in check.message and check.complete
 
 
 def test_a_noisy_second_order_start_leaves_little_but_the_noise():
@@ -27,7 +27,7 @@ def test_a_steady_equation_reads_its_forcing():
 def test_a_blow_up_is_said_and_the_time_before_it_is_kept():
     ones = (0 * CASE.data + 1).assign_coords(t=np.linspace(0, 1.5, 128))
     check = replay({"u": Equation.parse("u_t = u**2")}, ones, boundary="periodic")
-    assert "blows up" in check.message
+    assert "blows up" in check.message and not check.complete
     assert check.solution.u[-1].values == pytest.approx(1 / (1 - float(check.solution.t[-1])), rel=1e-2)
 
 
