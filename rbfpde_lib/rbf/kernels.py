@@ -138,8 +138,8 @@ class OddPower(Kernel):
     """s^power, with the sign that makes it conditionally positive definite."""
 
     def of_squared(self, squared: Tensor, dimension: int) -> Tensor:
-        value = _root(squared)
-        for _ in range(self.power // 2):  # several times faster than a call to pow
+        value = _root(squared) * squared if self.power > 1 else _root(squared)
+        for _ in range(self.power // 2 - 1):  # several times faster than a call to pow
             value = value * squared
         return value if self.min_degree % 2 else -value
 
@@ -152,8 +152,7 @@ class ThinPlate(Kernel):
     """s^2 log s."""
 
     def of_squared(self, squared: Tensor, dimension: int) -> Tensor:
-        value = _library(squared).log(squared + _tiny(squared))
-        return 0.5 * value * squared
+        return _library(squared).log(squared + _tiny(squared)) * squared * 0.5
 
     def _radial(self, s: Tensor, k: int, n: int, dimension: int) -> Tensor:
         return s * (2 * _library(s).log(s) + 1)  # the first derivative is the only one

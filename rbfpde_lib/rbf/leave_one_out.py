@@ -35,19 +35,24 @@ class Patches:
         self.values = self._off_tail(self.scale * values)
 
     def scores(self, kernel: Kernel, shape: float, smoothings: Array, floor: float) -> Array:
-        """The log mean squared residual at each smoothing; infinite if an eigenvalue is under ``floor``."""
+        """The log mean squared residual at each smoothing.
+
+        Eigenvalues below ``floor`` are rounding errors. Less smoothing than that is scored as that much,
+        or as infinite if the difference would show in the fit.
+        """
         matrix = self.scale * kernel.matrix(self.sites, self.sites, shape) * self.scale.mT
         size = np.abs(matrix).max(axis=(1, 2), keepdims=True)
         matrix = self._off_tail(self._off_tail(matrix).mT) + size * self.tail @ self.tail.mT
         eigenvalues, vectors = np.linalg.eigh(matrix)
         rows, loads = self._off_tail(vectors)[:, : self.scored], vectors.mT @ self.values
-        shifted = eigenvalues[..., None] + smoothings
-        gains = 1 / np.where(np.abs(shifted) < floor, np.nan, shifted)  # (B, n, smoothings)
+        shifted = eigenvalues[..., None] + np.maximum(smoothings, floor)
+        gains = 1 / np.where(np.abs(shifted) < floor / 2, np.nan, shifted)  # (B, n, smoothings)
         coefficients = rows @ (gains[..., None] * loads[:, :, None]).reshape(*gains.shape[:2], -1)
         squares = (coefficients.reshape(*rows.shape[:2], len(smoothings), -1) ** 2).mean(axis=-1)
         needed = (rows**2).sum(axis=-1, keepdims=True) < 1e-12  # the tail can't do without such a site
         diagonal = np.where(needed, np.inf, rows**2 @ gains)
         error = np.log((squares / diagonal**2).mean(axis=(0, 1)) + 1e-26)
+        error[(floor - smoothings) * np.sqrt(squares.mean(axis=(0, 1))) > 1e-8] = np.inf
         condition = np.log(np.abs(gains).max(axis=1) * np.abs(shifted).max(axis=1)).mean(axis=0)
         return np.nan_to_num(error + CAUTION * condition / squares[..., 0].size, nan=np.inf, posinf=np.inf)
 
@@ -77,12 +82,12 @@ def choose(
     groups = [
         Patches(sites[i], values[i], noise[i], degree, k) for i, k in _samples(sites, neighbors, spacing, rng)
     ]
-    reach = np.median(groups[0].reach)
+    reach = groups[0].reach.max()
 
     def score(kernel: Kernel, shape: float) -> tuple[float, Settings]:
         largest = (neighbors or n) * np.abs(kernel(np.eye(1, d) * [[0], [reach], [reach / 2]], shape)).max()
         smoothings = largest * SMOOTHINGS if smoothing is None else np.array([smoothing])
-        floor = largest * SMOOTHINGS[0] / 2
+        floor = largest * SMOOTHINGS[0]
         logs = [group.scores(kernel, shape, smoothings, floor) for group in groups]
         scores = np.mean(logs, axis=0).round(6)  # or rounding would decide ties
         return scores.min(), Settings(kernel, shape, float(smoothings[scores.argmin()]), degree)

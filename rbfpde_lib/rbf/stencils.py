@@ -185,8 +185,9 @@ class Stencils:
             batch[:, :size, size:], batch[:, size:, :size] = tail[part], tail[part].mT
             try:
                 weights[part] = np.linalg.solve(batch.mT, right[part])[:, :size]
-            except np.linalg.LinAlgError:
-                raise ValueError("A stencil's matrix is singular. Raise shape, or add smoothing.") from None
+            except np.linalg.LinAlgError:  # a flat kernel's least pivot can round to exactly 0
+                batch[:, diagonal, diagonal] += 1e-14
+                weights[part] = np.linalg.solve(batch.mT, right[part])[:, :size]
         error = np.abs(tail.mT @ weights - right[:, size:]).max(axis=(1, 2), initial=0)
         orders = np.array([len(derivative) for derivative in derivatives])
         return np.moveaxis(weights / radius[..., None] ** orders, 2, 0), error < 1e-7
@@ -206,7 +207,7 @@ def nudged(points: Array, spacing: float) -> Array:
 
 def _distance_factors(x: Array) -> tuple[Array, Array]:
     """Two matrices whose product is |x_i - x_j|^2 = |x_i|^2 + |x_j|^2 - 2 x_i.x_j, for x near 0."""
-    squared = np.einsum("...i,...i", x, x)[..., None]
+    x = np.ascontiguousarray(x.mT)  # NumPy is slow along a last axis of two or three
+    squared = (x * x).sum(axis=1, keepdims=True)
     ones = np.ones_like(squared)
-    columns = np.concatenate([-2 * x, ones, squared], axis=-1)
-    return np.concatenate([x, squared, ones], axis=-1), np.ascontiguousarray(columns.mT)
+    return np.hstack([x, squared, ones]).mT, np.hstack([-2 * x, ones, squared])

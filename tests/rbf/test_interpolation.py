@@ -165,6 +165,17 @@ def test_sites_on_a_line_interpolate_along_it_and_stay_tame_beside_it(kernel, ne
         np.testing.assert_allclose(fit(beside), np.sin(3 * between), atol=0.02)
 
 
+@pytest.mark.parametrize("neighbors", [None, 30])
+def test_a_dense_cluster_does_not_narrow_the_kernel_for_the_sparse_rest(neighbors):
+    sites = np.vstack([SITES, 0.5 + 0.01 * np.random.default_rng(6).random((400, 2))])
+    assert rms(rp.interpolate(sites, field(sites), neighbors=neighbors)(PLACES) - field(PLACES)) < 1e-3
+
+
+def test_close_pairs_do_not_narrow_the_kernel_without_smoothing():
+    sites, places = np.random.default_rng(7).random(300), np.linspace(0.05, 0.95, 200)
+    assert rms(rp.interpolate(sites, np.sin(6 * sites), smoothing=0)(places) - np.sin(6 * places)) < 1e-6
+
+
 def test_missing_sites_are_left_out():
     values = np.ma.masked_array(np.r_[-9999, field(SITES[1:])], mask=np.arange(80) == 0)
     fit = rp.interpolate(SITES, values)
