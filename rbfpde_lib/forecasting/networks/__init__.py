@@ -1,0 +1,1 @@
+"""The parts of ``method="neural"``. Importing any of them loads torch."""
