@@ -65,7 +65,9 @@ def discover_epde(
         raise ValueError("trim must be from 0 to below 0.5, size 1 or more, and points 100 or more.")
     rng = np.random.default_rng(seed)
     samplers = [Sampler(grid, space, window, degree, trim, points // len(grids)) for grid in grids]
-    width = max(sampler.choose_width(space) for sampler in samplers) if smoothing is None else smoothing
+    width = max(sampler.choose_width() for sampler in samplers) if smoothing is None else smoothing
+    for sampler in samplers:
+        sampler.choose_time_degree(width)
     columns = Columns(samplers, space.tokens, width)
 
     equations, fronts, survival, sweeps, doubts = {}, {}, {}, {}, []

@@ -23,28 +23,29 @@ class Sampler:
     def __init__(
         self, grid: Grid, space: SearchSpace, window: int | None, degree: int | None, trim: float, points: int
     ) -> None:
-        self.grid, self.rows, self.derivatives = grid, {}, {}
+        self.grid, self.space, self.window, self.degree = grid, space, window, degree
         self.largest = {name: max(np.nanmax(u), -np.nanmin(u)) for name, u in grid.fields.items()}
+        self.noise = {name: _noise(grid.fields[name]) for name in space.fields}
+        self.smoother = cache(lambda a, width: gaussian_matrix(grid.axes[a], 0 if a == "t" else width))
+        self.rows: dict[str, np.ndarray] = {}
+        self.derivatives: dict[tuple[str, int], sparse.csr_array] = {}
         budget = float(points)
-        for left, (axis, x) in zip(
-            range(len(grid.axes), 0, -1),
-            sorted(grid.axes.items(), key=lambda pair: len(pair[1])),
-            strict=True,
-        ):
-            edge = int(trim * len(x))
-            count = min(len(x) - 2 * edge, max(round(budget ** (1 / left)), BLOCKS))
+        for axis, x in sorted(grid.axes.items(), key=lambda pair: len(pair[1])):
+            edge, share = int(trim * len(x)), budget ** (1 / (len(grid.axes) - len(self.rows)))
+            count = min(len(x) - 2 * edge, max(round(share), BLOCKS))
             self.rows[axis] = np.linspace(edge, len(x) - 1 - edge, count).round().astype(int)
             budget /= count
-            # One polynomial gives all derivatives along an axis. Smoothed axes can afford a higher degree.
-            highest, spare = (space.time_order, 1) if axis == "t" else (space.space_order, 2)
-            usual = max(min(highest + spare, (window or 0) - 1), highest)
-            self.derivatives[axis, 0] = sparse.eye_array(len(x), format="csr")[self.rows[axis]]
-            for order in range(1, highest + 1):
-                matrix = derivative_matrix(x, order, window, usual if degree is None else degree)
-                self.derivatives[axis, order] = matrix[self.rows[axis]]
-        self.smoother = cache(
-            lambda axis, width: gaussian_matrix(grid.axes[axis], 0 if axis == "t" else width)
-        )
+            self.fit_windows(axis, spare=2)
+
+    def fit_windows(self, axis: str, spare: int) -> None:
+        """One polynomial, ``spare`` degrees above the highest order, gives all derivatives along an axis."""
+        x, rows = self.grid.axes[axis], self.rows[axis]
+        highest = self.space.time_order if axis == "t" else self.space.space_order
+        usual = max(min(highest + spare, (self.window or 0) - 1), highest)
+        self.derivatives[axis, 0] = sparse.eye_array(len(x), format="csr")[rows]
+        for order in range(1, highest + 1):
+            matrix = derivative_matrix(x, order, self.window, usual if self.degree is None else self.degree)
+            self.derivatives[axis, order] = matrix[rows]
 
     def matrices(self, token: Token, width: float) -> list[sparse.csr_array]:
         return [
@@ -63,23 +64,31 @@ class Sampler:
         with np.errstate(all="ignore"):
             return apply(token.function, values)
 
-    def choose_width(self, space: SearchSpace) -> float:
+    def quiet(self, derivative: tuple[str, ...], width: float) -> bool:
+        """Whether the noise is a small share of this derivative in every field."""
+        for name, noise in self.noise.items():
+            token = Token(name, derivative)
+            gain = prod((matrix.data**2).sum() / matrix.shape[0] for matrix in self.matrices(token, width))
+            values = self.values(token, width)
+            values = values[np.isfinite(values)]
+            if gain * noise**2 * len(values) > NOISE_SHARE**2 * (values @ values):
+                return False
+        return True
+
+    def choose_width(self) -> float:
         """The least smoothing that leaves little noise in the second space derivatives.
 
         It stops where the Gaussian would reach well past the trimmed edge, since it is lopsided there.
         """
-        margin = min(self.rows[axis][0] for axis in space.axes)
+        margin = min(self.rows[axis][0] for axis in self.space.axes)
         widths = [width for width in WIDTHS if width * REACH <= 1.5 * margin]
-        noise = {name: _noise(self.grid.fields[name]) for name in space.fields}
-        tokens = [Token(name, (axis,) * min(space.space_order, 2)) for name in noise for axis in space.axes]
+        seconds = [(axis,) * min(self.space.space_order, 2) for axis in self.space.axes]
+        return next((width for width in widths if all(self.quiet(d, width) for d in seconds)), widths[-1])
 
-        def quiet(token: Token, width: float) -> bool:
-            gain = prod((matrix.data**2).sum() / matrix.shape[0] for matrix in self.matrices(token, width))
-            values = self.values(token, width)
-            values = values[np.isfinite(values)]
-            return gain * noise[token.name] ** 2 * len(values) <= NOISE_SHARE**2 * float(values @ values)
-
-        return next((width for width in widths if all(quiet(token, width) for token in tokens)), widths[-1])
+    def choose_time_degree(self, width: float) -> None:
+        """Nothing smooths in time, so there the polynomial gives up a degree if the noise calls for it."""
+        if self.space.time_order and not self.quiet(("t",) * self.space.time_order, width):
+            self.fit_windows("t", spare=1)
 
 
 def _noise(values: Array) -> float:

@@ -36,6 +36,10 @@ def test_a_low_constant_pads_and_a_high_one_starves():
     assert sizes[0] > sizes[1] == 2 > sizes[2]
 
 
+def test_a_clean_coarse_record_is_not_padded():
+    assert_found(epde(problems.wave_2d(41).data), "u_tt = u_xx + u_yy", 0.02)
+
+
 def test_a_coupled_system():
     case = problems.burgers_2d()
     found = epde(case.data)
