@@ -47,6 +47,16 @@ class Torus:
         return field / field.std()
 
 
+def exponential_weights(rates: np.ndarray, h: float) -> tuple[np.ndarray, ...]:
+    """For w_t = rates * w + N(w): each mode's factor over half a step ``h``, and ETDRK4's four weights."""
+    # The formulas cancel badly near z = 0, so each is taken as its mean on a circle round z.
+    z = h * rates[..., None] + np.exp(2j * np.pi * (np.arange(16) + 0.5) / 16)
+    e = np.exp(z)
+    cubics = -4 - z + e * (4 - 3 * z + z**2), 4 + 2 * z + e * (2 * z - 4), -4 - 3 * z - z**2 + e * (4 - z)
+    stages = (np.exp(z / 2) - 1) / z, *(cubic / z**3 for cubic in cubics)
+    return np.exp(h * rates / 2), *(h * stage.mean(axis=-1) for stage in stages)
+
+
 def integrate(
     equations: Sequence[Equation], start: Array, dt: float, *, max_substeps: int = 256
 ) -> Iterator[Array]:
@@ -86,18 +96,7 @@ def integrate(
             total[m] += prod((factor[token] for token in term), start=value)
         return torus.modes(total) + (state[0] if order == 2 else 0)
 
-    @cache
-    def weights(substeps: int) -> tuple[np.ndarray, ...]:
-        h = dt / substeps
-        z = h * rates[..., None] + np.exp(2j * np.pi * (np.arange(16) + 0.5) / 16)  # no cancellation near 0
-        e = np.exp(z)
-        stages = (
-            -4 - z + e * (4 - 3 * z + z**2),
-            4 + 2 * z + e * (2 * z - 4),
-            -4 - 3 * z - z**2 + e * (4 - z),
-        )
-        means = [h * f.mean(axis=-1) for f in ((np.exp(z / 2) - 1) / z, *(f / z**3 for f in stages))]
-        return np.exp(h * rates / 2), *means
+    weights = cache(lambda substeps: exponential_weights(rates, dt / substeps))
 
     @np.errstate(all="ignore")
     def advance(w: np.ndarray, substeps: int) -> np.ndarray | None:
