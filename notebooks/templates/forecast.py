@@ -1,8 +1,8 @@
 # %% [markdown]
 # # A forecast from your sensors
 #
-# This report fits a model to sensor readings, tests it on readings that it hasn't seen, and forecasts the field
-# at the sensors and between them. It saves `forecast.nc`, `forecast.csv` and `model.safetensors`.
+# This report fits a model to sensor readings, tests it on readings that it hasn't seen, and forecasts the
+# field at the sensors and between them. It saves `forecast.nc`, `forecast.csv` and `model.safetensors`.
 
 # %% tags=["parameters"]
 data = ""  # a file of readings; empty for simulated sensors
@@ -70,8 +70,8 @@ else:
     known = {"domain": truth.domain, "boundary": truth.boundary}
     history, sequel = record.isel(t=slice(20)), record.isel(t=slice(20, 20 + steps))
     show.say(
-        f"No file was given, so these are simulated sensors with 1% noise. The model learns from {runs} runs, "
-        "and is tested on one more, shown here. It is not told the equations behind them:"
+        f"No file was given, so these are simulated sensors with 1% noise. The model learns from {runs} "
+        "runs, and is tested on one more, shown here. It is not told the equations behind them:"
     )
     show.equations(map(rp.Equation.parse, truth.equations))
 
@@ -105,9 +105,10 @@ if trial.comparison:
 # %% [markdown]
 # ## How far to trust it
 #
-# The model forecasts readings that it was not fitted on, from many starting times. It should beat persistence,
-# which repeats the last reading, and the mean. A tuned vector autoregression (VAR) is a strong standard method,
-# but it forecasts only at the sensors. On the right, an honest band stays near the grey stripe.
+# The model forecasts readings that it was not fitted on, from many starting times. It should beat
+# persistence, which repeats the last reading, and the mean. A tuned vector autoregression (VAR) is a strong
+# standard method, but it forecasts only at the sensors. On the right, an honest band stays near the grey
+# stripe.
 
 # %%
 leads = max(min(steps, record.sizes["t"] // 7 if data else record.sizes["t"] // 2), 1)
@@ -118,8 +119,8 @@ for name in names:
     own, naive, var = rmse[name][["model", "persistence", "tuned VAR"]]
     covered = scores["coverage"].sel(variable=name).mean().item()
     show.say(
-        f"{name}: over 1 to {leads} steps ahead the RMS error is {own:.3g}, against {naive:.3g} for persistence "
-        f"and {var:.3g} for the tuned VAR. The 90% band held {covered:.0%} of the readings."
+        f"{name}: over 1 to {leads} steps ahead the RMS error is {own:.3g}, against {naive:.3g} for "
+        f"persistence and {var:.3g} for the tuned VAR. The 90% band held {covered:.0%} of the readings."
     )
     if not own < naive:
         show.say(
@@ -140,8 +141,8 @@ if leads < steps:
 # %% [markdown]
 # ### Between the sensors
 #
-# Some sensors are removed, the model is fitted again without them, and it then forecasts what they read. Expect
-# errors of this size at places that have no sensor.
+# Some sensors are removed, the model is fitted again without them, and it then forecasts what they read.
+# Expect errors of this size at places that have no sensor.
 
 # %%
 alive = np.flatnonzero(record[names[0]].count("t") > 0)
@@ -156,8 +157,8 @@ if hidden:
         errors["% in the 90% band"] = 100 * unseen["coverage"].sel(variable=name).values
         covered = errors["% in the 90% band"].mean()
         show.say(
-            f"{name}: at {len(hidden)} left-out sensors the RMS error is {own:.3g}, against {nearest:.3g} for the "
-            f"nearest sensor's last reading. The 90% band held {covered:.0f}% of the readings."
+            f"{name}: at {len(hidden)} left-out sensors the RMS error is {own:.3g}, against {nearest:.3g} "
+            f"for the nearest sensor's last reading. The 90% band held {covered:.0f}% of the readings."
         )
         if covered < 80:
             show.say(f"Between the sensors, the band of {name} is too narrow in places.", alarm=True)
@@ -190,5 +191,6 @@ write_csv(saved, Path(out, "forecast.csv"))
 model.save(Path(out, "model.safetensors"))
 
 # %% [markdown]
-# The saved forecast holds each variable and its standard deviation, whose name ends in `_std`. To forecast from
-# new readings without fitting again, call `rp.load("model.safetensors").forecast(rp.read("new.csv"), steps=24)`.
+# The saved forecast holds each variable and its standard deviation, whose name ends in `_std`. To forecast
+# from new readings without fitting again, call `rp.load("model.safetensors").forecast(rp.read("new.csv"),
+# steps=24)`.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import permutations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,13 +26,12 @@ def from_labelled(
     )
     clock = given(time, vectors)[0] if time else usual("t", vectors) or next(dated, None)
     along = list(source[clock].dims) if clock else []
-    source = source.squeeze(
-        [dim for dim, size in source.sizes.items() if size == 1 and dim not in along and dim in "xyz"]
-    )
     fixed = [str(name) for name, v in source.variables.items() if v.ndim and not set(along) & set(v.dims)]
     axes = positions(coords, fixed)
     if not axes:
         raise ValueError(f"no positions among {listing(source.variables)}. Name them with coords=.")
+    if len(axes) == 3 and "z" in axes and source[axes["z"]].size == 1 < source[axes["x"]].size:
+        del axes["z"]  # one level
     space = list(dict.fromkeys(dim for name in axes.values() for dim in source[name].dims))
     source = source.squeeze(
         [dim for dim, size in source.sizes.items() if size == 1 and dim not in along + space]
@@ -47,16 +47,14 @@ def from_labelled(
     if len(fields) < max(len(wanted), 1):
         found = listing(f"{name}{source[name].dims}" for name in wanted or source.data_vars)
         raise ValueError(
-            f"expected numbers on the dimensions {tuple(along + space)}, and found {found}. Name the time with time= "
-            "and the positions with coords=, or save one level of any other dimension."
+            f"expected numbers on the dimensions {tuple(along + space)}, and found {found}. Name the time "
+            "with time= and the positions with coords=, or save one level of any other dimension."
         )
     t = {"t": _times(source[clock])} if clock else {}
     arrays = {name: _real(name, source[name].transpose(*along, *space).values) for name in fields}
-    if (
-        len(space) == len(axes)
-        and all(source[name].dims == (name,) for name in axes.values())
-        or len(space) == len(axes) > 1
-        and all(source[name].ndim == 1 for name in axes.values())
+    # On a line, positions along a dimension of another name are sensors.
+    if len(space) == len(axes) == sum(source[name].ndim for name in axes.values()) and (
+        len(axes) > 1 or space == [*axes.values()]
     ):
         dims = (*t, *axes)
         places = {axis: (axis, source[name].values, source[name].attrs) for axis, name in axes.items()}
@@ -91,7 +89,7 @@ def _times(clock: xr.DataArray) -> np.ndarray:
     return (
         clock.values
         if clock.dtype.kind in "Mfiu"
-        else pd.to_datetime(index.astype(str), format="ISO8601", utc=True).values
+        else pd.to_datetime(index.astype(str), format="ISO8601", utc=True).tz_localize(None).values
     )
 
 
@@ -106,7 +104,7 @@ def open_arrays(
 ) -> xr.Dataset:
     """The arrays of a file that doesn't name their axes, matched to the times and positions by length."""
     arrays = _load(path)
-    named = axes.split(",") if isinstance(axes, str) else list(axes or ())
+    named = axes.replace(" ", "").split(",") if isinstance(axes, str) else list(axes or ())
     for name in ("points", "coords", "positions", "sites"):
         if name in arrays and arrays[name].ndim == 2 and not coords:
             arrays |= zip(axis_names(arrays[name].shape[1]), arrays.pop(name).T, strict=True)
@@ -117,48 +115,38 @@ def open_arrays(
     )
     space = positions(coords if places is None else None, list(arrays))
     rulers = {role: arrays.pop(name) for role, name in (({"t": clock} if clock else {}) | space).items()}
-    rank = max((array.ndim for array in arrays.values()), default=0)
-    wanted = (
-        given(values, list(arrays))
-        if values and path.suffix != ".npy"
-        else [n for n in arrays if arrays[n].ndim == rank]
-    )
-    if not wanted:
-        raise ValueError("it holds no array of readings.")
-    shape = arrays[wanted[0]].shape
-    for role, ruler in rulers.items():  # from meshgrid: the direction in which it varies is its axis
-        varying = [k for k in range(ruler.ndim) if np.ptp(ruler, axis=k).any()] if ruler.ndim > 1 else []
-        if len(varying) == 1:
-            rulers[role] = (
-                np.moveaxis(ruler, varying[0], 0).reshape(ruler.shape[varying[0]], -1)[:, 0],
-                varying[0],
-            )
-    order = sorted(space, key=lambda role: rulers[role][1] if isinstance(rulers[role], tuple) else 0)
-    rulers = {role: ruler[0] if isinstance(ruler, tuple) else ruler for role, ruler in rulers.items()}
+    fields = _fields(arrays, values if path.suffix != ".npy" else None)
+    name, shape = next((name, array.shape) for name, array in fields.items())
+    # In an array from meshgrid, the direction in which it varies is its axis.
+    along = {role: [k for k in range(r.ndim) if np.ptp(r, axis=k).any()] or [0] for role, r in rulers.items()}
+    for role, (k, *others) in along.items():
+        if others:
+            raise ValueError(f"{role} varies along several axes. Save the points of a curved grid as a list.")
+        rulers[role] = np.moveaxis(rulers[role], k, 0).reshape(rulers[role].shape[k], -1)[:, 0]
     scattered = "site" in named or places is not None or (len(space) > 1 and len(shape) == 1 + bool(clock))
     dim_of = {role: "site" if scattered and role != "t" else role for role in rulers}
-    sizes = {dim_of[role]: rulers[role].size for role in (["t"] if clock else []) + order}
-    dims = [name.strip() for name in named] or _match(wanted[0], shape, sizes)
+    sizes = {dim_of[role]: rulers[role].size for role in sorted(rulers, key=along.__getitem__)}
+    dims = named or _match(name, shape, sizes)
     if len(dims) != len(shape) or any(
-        sizes.get(dim, size) != size for dim, size in zip(dims, shape, strict=True)
+        sizes.get(d, size) != size for d, size in zip(dims, shape, strict=True)
     ):
-        raise ValueError(f"axes={dims} doesn't fit {wanted[0]!r} of shape {shape} and the lengths {sizes}.")
-    counted = {
-        dim: np.arange(float(size))
-        for dim, size in zip(dims, shape, strict=True)
-        if dim not in (*sizes, "site")
+        raise ValueError(f"axes={dims} doesn't fit {name!r} of shape {shape} and the lengths {sizes}.")
+    ticks: dict[str, Any] = {
+        d: np.arange(float(size)) for d, size in zip(dims, shape, strict=True) if d != "site"
     }
-    return xr.Dataset(
-        {
-            name if usable in arrays else usable: (dims, arrays[name])
-            for name in wanted
-            for usable in [SOLUTIONS.get(name.lower(), name)]
-            if arrays[name].shape == shape
-        },
-        counted
-        | {role: (dim_of[role], ruler) for role, ruler in rulers.items()}
-        | ({} if places is None else {"site": places.index.to_numpy(dtype=str)}),
-    )
+    ticks |= {role: (dim_of[role], ruler) for role, ruler in rulers.items()}
+    ticks |= {} if places is None else {"site": places.index.to_numpy(dtype=str)}
+    return xr.Dataset({name: (dims, array) for name, array in fields.items()}, ticks)
+
+
+def _fields(arrays: dict[str, np.ndarray], values: Names) -> dict[str, np.ndarray]:
+    """The arrays that are asked for, or else the largest, with ``usol`` and its like called ``u``."""
+    if not arrays:
+        raise ValueError("it holds no array of readings.")
+    largest = max(arrays.values(), key=np.size).shape
+    wanted = given(values, list(arrays)) or [name for name in arrays if arrays[name].shape == largest]
+    short = {name: SOLUTIONS.get(name.lower(), name) for name in wanted}
+    return {name if short[name] in arrays else short[name]: arrays[name] for name in wanted}
 
 
 def _match(name: str, shape: Sequence[int], sizes: dict[str, int]) -> list[str]:
@@ -173,20 +161,23 @@ def _match(name: str, shape: Sequence[int], sizes: dict[str, int]) -> list[str]:
     if not fits or ("t" in sizes and len({order.index("t") for order in fits}) > 1):
         example = (*axis_names(len(shape) - 1), "t")
         raise ValueError(
-            f"{name!r} has shape {tuple(shape)}, and the lengths of the times and positions ({sizes or 'none found'}) "
-            f"don't tell which axis is which. Name its axes in order, such as axes={example}."
+            f"{name!r} has shape {tuple(shape)}, and the lengths of the times and positions "
+            f"({sizes or 'none found'}) don't tell which axis is which. Name its axes in order, such as "
+            f"axes={example}."
         )
     return list(fits[0])
 
 
 def _load(path: Path) -> dict[str, np.ndarray]:
     if path.suffix.lower() == ".mat":
-        from scipy.io import loadmat
+        from scipy.io.matlab import MatReadError, loadmat
 
         try:
             loaded = loadmat(path)
         except NotImplementedError:
             raise ValueError("MATLAB's 7.3 format isn't read. Save the file with save(..., '-v7').") from None
+        except (MatReadError, IndexError, TypeError) as error:
+            raise OSError(error) from None
     else:
         with path.open("rb") as file:
             loaded = np.load(file, allow_pickle=False)

@@ -1,4 +1,4 @@
-"""A CSV or Excel file as a table, and its columns as numbers and times. Rows keep their number in the file."""
+"""A CSV or Excel file as a table whose rows keep their numbers, and its columns as numbers and times."""
 
 import csv
 import re
@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 from statistics import mode
 
-import numpy as np
 import pandas as pd
 
 from rbfpde_lib.data.names import listing, usual
@@ -53,7 +52,6 @@ def read_table(
             na_values=[""],
             decimal=decimal,
             encoding=encoding,
-            float_precision="round_trip",
             low_memory=False,
         )
         table.index += header + 2
@@ -109,7 +107,11 @@ def numbers(column: pd.Series, *, or_none: bool = False) -> pd.Series:
         and text.str.match(r"\W{0,2}\d[\d.,' ]*\W*[^\d:]*$").sum() <= bad.sum() / 2
     ):
         return values
-    refuse(column, bad, 'is not a number. Correct or empty the cell, or pass decimal="," for decimal commas')
+    refuse(
+        column,
+        bad,
+        'is not a number. Empty it, or write it plainly with no thousands mark; decimal="," reads 1,5',
+    )
     return values
 
 
@@ -160,9 +162,7 @@ def _dates(text: pd.Index, dayfirst: bool | None) -> list[pd.DatetimeIndex]:
             for order in orders
         ]
     # A record that runs on through midnight shows which number counts the days.
-    unbroken = [
-        r for r in readings if len(r) > 1 and np.diff(np.sort(r.values)).max() < np.timedelta64(1, "D")
-    ]
+    unbroken = [r for r in readings if len(r) > 1 and r.sort_values().diff().max() < pd.Timedelta(days=1)]
     return unbroken or readings
 
 

@@ -1,4 +1,4 @@
-"""What can be wrong with times, positions and readings. Every method gets these checks through the layouts."""
+"""What can be wrong with times, positions and readings. Every method gets these checks."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def missing_codes(values: np.ndarray) -> list[float]:
         if not rest.size:
             continue
         others = missing_codes(rest)
-        rest = rest[~np.isin(rest.astype("float32"), np.float32(others))] if others else rest
+        rest = rest[~np.isin(rest.astype("float32"), np.array(others, "float32"))] if others else rest
         if np.abs(rest - end).min() > (0.1 if code < 0 else 1) * np.ptp(rest):
             return [code, *others]
     return []
@@ -32,8 +32,8 @@ def check_values(name: str, values: np.ndarray) -> np.ndarray:
         raise ValueError(f"{name!r} holds infinities. Mark them as missing: data.where(np.isfinite(data)).")
     if codes := missing_codes(values):
         raise ValueError(
-            f"{name!r} holds {codes[0]:g}, far from the other readings, which usually means no reading. Mark it as "
-            f"missing: data.where(data != {codes[0]:g})."
+            f"{name!r} holds {codes[0]:g}, far from the other readings, which usually means no reading. Mark "
+            f"it as missing: data.where(data != {codes[0]:g})."
         )
     if np.isnan(values).all():
         raise ValueError(f"{name!r} has no readings: all its values are missing.")
@@ -45,8 +45,9 @@ def check_axis(name: str, ascending: np.ndarray) -> None:
         raise ValueError(f"The coordinate {name} has missing or infinite values. Drop those entries.")
     if (repeats := np.flatnonzero(np.diff(ascending) == 0)).size:
         raise ValueError(
-            f"The coordinate {name} repeats a value (entries {repeats[0]} and {repeats[0] + 1} in ascending order). "
-            f"Average the repeats with data.groupby({name!r}).mean(), or pass separate runs as a list."
+            f"The coordinate {name} repeats a value (entries {repeats[0]} and {repeats[0] + 1} in ascending "
+            f"order). Average the repeats with data.groupby({name!r}).mean(), or pass separate runs as a "
+            "list."
         )
 
 
@@ -59,6 +60,6 @@ def check_positions(points: np.ndarray, labels: np.ndarray) -> None:
     if (twins := np.flatnonzero(~np.diff(points[order], axis=0).any(axis=1))).size:
         first, second = (str(label) for label in labels[order[twins[0] : twins[0] + 2]])
         raise ValueError(
-            f"The sensors {first!r} and {second!r} are at the same place. Drop one or average the two; if they differ "
-            "in height, add that as a coordinate."
+            f"The sensors {first!r} and {second!r} are at the same place. Drop one or average the two; if "
+            "they differ in height, add that as a coordinate."
         )

@@ -156,7 +156,7 @@ def site_positions(data: xr.Dataset, chart: Chart) -> Array:
     """The ``(N, d)`` positions of the sensors or grid points, in the data's own coordinates."""
     _check_coords(data, chart)
     columns = [data[name].values for name in chart.coords]
-    columns = columns if is_sensors(data) else np.meshgrid(*columns, indexing="ij")
+    columns = columns if is_sensors(data) else list(np.meshgrid(*columns, indexing="ij"))
     return np.column_stack([column.ravel() for column in columns]).astype(float)
 
 
@@ -172,8 +172,8 @@ def _check_coords(data: xr.Dataset, chart: Chart) -> None:
     for name in chart.coords:
         if data[name].dims != (dims := ("site",) if is_sensors(data) else (name,)):
             raise ValueError(
-                f"The coordinate {name} lies on {data[name].dims}, not on {dims}. Sensors stay in place along a "
-                "dimension called site: data.rename(station='site')."
+                f"The coordinate {name} lies on {data[name].dims}, not on {dims}. Sensors stay in place "
+                "along a dimension called site: data.rename(station='site')."
             )
 
 

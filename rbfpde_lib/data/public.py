@@ -79,9 +79,9 @@ EXAMPLES = {
 def load_example(name: str) -> xr.Dataset:
     """A public data set, with its producer in ``attrs["credit"]``.
 
-    The names are ``burgers``, ``kdv``, ``kuramoto_sivashinsky``, ``allen_cahn``, ``sea_level``, ``north_sea``,
-    ``gel``, ``san_diego`` and ``molene``, or those of the files. The file is looked for in the folder that
-    ``RBFPDE_DATA`` names and in the cache, and only then downloaded.
+    The names are ``burgers``, ``kdv``, ``kuramoto_sivashinsky``, ``allen_cahn``, ``sea_level``,
+    ``north_sea``, ``gel``, ``san_diego`` and ``molene``, or those of the files. The file is looked for in the
+    folder that ``RBFPDE_DATA`` names and in the cache, and only then downloaded.
     """
     for key, example in EXAMPLES.items():
         if name in (key, example.file, Path(example.file).stem):

@@ -38,7 +38,7 @@ def read(
     sheet: str | int = 0,
     encoding: str = "utf-8-sig",
 ) -> xr.Dataset:
-    """Read sensor readings or a gridded field from CSV, Excel, NetCDF, ``.mat``, ``.npz``, ``.npy`` or ``.dfsu``.
+    """Read sensor readings or a gridded field from CSV, Excel, NetCDF, MATLAB, NumPy or MIKE files.
 
     Parameters
     ----------

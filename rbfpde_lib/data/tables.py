@@ -45,8 +45,8 @@ def from_table(
         del axes["z"]  # nothing else is left to be the reading
     if places is None and not axes:
         raise ValueError(
-            f"no positions among the columns {listing(table)}. Name them with coords=, or give sites=, a second "
-            "table with each station's name and position."
+            f"no positions among the columns {listing(table)}. Name them with coords=, or give sites=, a "
+            "second table with each station's name and position."
         )
     wanted = wanted or [name for name in rest if name not in axes.values()]
     fields = pd.DataFrame({name: numbers(table[name], or_none=not values) for name in wanted}).dropna(
@@ -116,7 +116,7 @@ def _positions(table: pd.DataFrame, axes: dict[str, str]) -> pd.DataFrame:
 def _stations(
     table: pd.DataFrame, label: str | None, axes: dict[str, str], places: pd.DataFrame | None
 ) -> tuple[np.ndarray, pd.DataFrame]:
-    """Each row's station, and the stations' positions, in an order that doesn't depend on that of the rows."""
+    """Each row's station, and the stations' positions, whatever the order of the rows."""
     if label is None:
         if not axes:
             raise ValueError(f"no station names among the columns {listing(table)}. Name them with site=.")
@@ -134,7 +134,7 @@ def _stations(
     points = _positions(table, axes)
     places = points.groupby(index).first().set_axis(order)
     moved = pd.Series((points.values != places.values[index]).any(axis=1), table.index)
-    why = f"has other {listing(axes.values())} than in its first row. Give each position its own name, or set coords="
+    why = f"has other {listing(axes.values())} than in its first row. Name each place apart, or set coords="
     refuse(table[label], moved, why)
     return index, places
 
@@ -169,8 +169,9 @@ def _once(fields: pd.DataFrame, key: np.ndarray) -> pd.DataFrame:
         for name in fields.columns[differs.any()]:
             earlier = fields.index[key == key[differs[name].argmax()]][0]
             why = (
-                f"differs from the reading in row {earlier}, at the same time and place. Keep one of them; if the "
-                "clocks went back, write the times with their UTC offset; if the time has an unusual name, pass time="
+                f"differs from the reading in row {earlier}, at the same time and place. Keep one of them; "
+                "if the clocks went back, write the times with their UTC offset; if the time has an unusual "
+                "name, pass time="
             )
             refuse(fields[name], differs[name], why)
     return first
@@ -180,8 +181,8 @@ def _pivot(fields: pd.DataFrame, t: pd.Series, index: np.ndarray, places: pd.Dat
     frame, stamps = pd.factorize(t, sort=True)
     if len(stamps) * len(places) * fields.shape[1] > MOST_CELLS:
         raise ValueError(
-            f"{len(stamps):,} times at {len(places):,} places make more than {MOST_CELLS:,} cells. Round the times "
-            "to a common step and the positions to fixed stations, or read a part."
+            f"{len(stamps):,} times at {len(places):,} places make more than {MOST_CELLS:,} cells. Round the "
+            "times to a common step and the positions to fixed stations, or read a part."
         )
     readings = _once(fields, frame * len(places) + index)
     arrays = {name: np.full((len(stamps), len(places)), np.nan) for name in fields}

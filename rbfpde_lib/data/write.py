@@ -19,7 +19,7 @@ def write_netcdf(data: xr.Dataset, path: PathLike) -> None:
 
 
 def write_csv(data: xr.Dataset, path: PathLike) -> None:
-    """A long table that `rp.read` reads back. A name that a spreadsheet would run gets an apostrophe first."""
+    """A long table that `rp.read` reads back. An apostrophe keeps a spreadsheet from running a name."""
 
     def inert(name: object) -> str:
         return re.sub(r"^(?=\s*[=+\-@])", "'", str(name))

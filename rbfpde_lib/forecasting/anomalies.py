@@ -12,7 +12,7 @@ from rbfpde_lib.forecasting.propagator import FOLDS, Record, Ridge
 
 @dataclass(frozen=True)
 class Anomalies:
-    """``values = waves @ normal + readings``, and with the gaps filled, ``readings = record.z @ basis + rest``."""
+    """``values = waves @ normal + readings``, and, gaps filled, ``readings = record.z @ basis + rest``."""
 
     normal: Array
     readings: Array
@@ -23,10 +23,10 @@ class Anomalies:
 
     @classmethod
     def of(cls, values: Array, waves: Array, lengths: np.ndarray, rank: int) -> "Anomalies":
-        """From ``(T, C)`` values of runs end to end, and the ``(T, W)`` functions of time that make the normal."""
+        """From ``(T, C)`` values of runs end to end, and the ``(T, W)`` waves that make the normal."""
         seen = np.isfinite(values)
         mean = np.nansum(values, axis=0) / seen.sum(axis=0).clip(1)
-        normal = np.linalg.lstsq(waves, np.where(seen, values, mean))[0]
+        normal = np.linalg.lstsq(waves, np.where(seen, values, mean))[0].astype(float)
         readings = values - waves @ normal
         readings[np.abs(readings) < 1e-13 * np.abs(mean)] = 0  # a constant sensor, but for rounding
         age = np.concatenate([np.arange(length) for length in lengths])
@@ -52,7 +52,7 @@ class Anomalies:
         return self.record.error(self.record.forecasts(propagators, lags, self.record.horizon), lags)
 
     def variances(self, forecasts: Array, leads: np.ndarray, age: float) -> Array:
-        """The ``(L, C)`` mean squared errors of held-out ``(origins, L, K)`` forecasts, never falling with the lead."""
+        """The ``(L, C)`` mean squared errors of held-out ``(origins, L, K)`` forecasts, made to rise."""
         ahead, valid = self.record.future(self.record.origins, leads)
         # A run is hardest to forecast near its start, and that is where a history of few frames comes from.
         young = (self.record.age[self.record.origins] < age) & np.isfinite(forecasts[:, 0, 0])

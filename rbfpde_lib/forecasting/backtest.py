@@ -91,7 +91,7 @@ def _prepare(
     run, runs = even(run, setting.dt), [even(each, setting.dt) for each in runs]
     first = max(int(np.searchsorted(run.t, end - setting.dt / 2)), model.order - 1, 2)
     starts = np.arange(first, len(run.t) - steps)
-    starts = starts[np.isfinite(run.values[starts]).any(axis=1).all(axis=1)]
+    starts = starts[np.isfinite(run.values[starts]).sum(axis=1).min(axis=1) > 0]
     if not len(starts):
         raise ValueError(
             f"No stretch of {steps} steps follows the fitted part. Fit on less, or test fewer steps."

@@ -32,7 +32,8 @@ def fit(
     data
         One Dataset, or a list of separate runs whose sensors may differ.
     method
-        ``"linear"``, ``"equation"``, ``"neural"``, or ``"auto"`` for the one that best forecasts held-out data.
+        ``"linear"``, ``"equation"``, ``"neural"``, or ``"auto"`` for the one that best forecasts held-out
+        data.
     order
         The order in time: how many frames make a state. Found from the data by default.
     domain, boundary
@@ -122,13 +123,13 @@ def _choose(runs: list[Readings], setting: Setting, order: int | None, seed: int
     linear, equation = attempt("linear"), attempt("equation")
     if equation < linear / 2 or linear < 0.02:
         notes["neural"] = "Not trained: a quicker method leaves it little to gain."
-    elif attempt("neural", effort=PROBE) < 1.1 * min(linear, equation):
+    elif attempt("neural", effort=PROBE) < 0.9 * min(linear, equation):
         attempt("neural")
-    elif "neural" in models:
-        notes["neural"] = "Stopped after a short training that left it behind."
+    elif models.pop("neural", None):
+        notes["neural"] = "Stopped: after a short training it was not clearly ahead."
     if not models:
         raise Unsuitable(" ".join(f"{method}: {note}" for method, note in notes.items()))
-    best = min(errors, key=errors.__getitem__)
+    best = min(models, key=errors.__getitem__)
     # A second training would double the wait for a few percent more data.
     model = models[best] if best == "neural" else models[best].refit(runs, order=order, seed=seed)
     notes[best] = "Chosen."

@@ -12,7 +12,8 @@ def time_step(runs: list[Readings]) -> float:
     """The usual time from one reading of a sensor to its next."""
     steps = []
     for run in runs:
-        seen = np.isfinite(run.values[:, :: max(len(run.points) // 32, 1)]).any(axis=2)
+        seen = np.isfinite(run.values).sum(axis=2) > 0
+        seen = seen[:, np.argsort(-seen.sum(axis=0))[:32]]
         steps += [np.diff(run.t[column]) for column in seen.T]
     gaps = np.concatenate(steps)
     if not gaps.size:
@@ -32,15 +33,15 @@ def even(run: Readings, dt: float) -> Readings:
     """The run at steps of ``dt`` that end on its last time, with NaN where no reading is near."""
     if len(run.t) > 1 and (step := np.diff(run.t).min()) > 1.5 * dt:
         raise ValueError(
-            f"These readings are {step:.6g} apart in time, and the model steps by {dt:.6g} (seconds, for dates). "
-            "Give readings at the model's step, or fit a model at theirs."
+            f"These readings are {step:.6g} apart in time, and the model steps by {dt:.6g} (seconds, for "
+            "dates). Give readings at the model's step, or fit a model at theirs."
         )
     back = (run.t[-1] - run.t) / dt
     count = int(back[0] + 0.1) + 1
     if count > 100 * len(run.t) + 1000:
         raise ValueError(
-            f"{len(run.t)} times span {count:,} steps of {dt:.6g}. Correct any stray time, or split the record at "
-            "its long gaps and pass the parts as a list."
+            f"{len(run.t)} times span {count:,} steps of {dt:.6g}. Correct any stray time, or split the "
+            "record at its long gaps and pass the parts as a list."
         )
     t = run.t[-1] - dt * np.arange(count)[::-1]
     on_step = np.abs(back - back.round()) < 0.02
@@ -60,7 +61,7 @@ def even(run: Readings, dt: float) -> Readings:
 
 
 def without_spikes(run: Readings) -> Readings:
-    """Drops lone readings that jump, and come back, by more than five times the range of nearly all the others."""
+    """Drops lone readings that lie over five times the range of nearly all the others outside it."""
     if len(run.t) < 3:
         return run
     values = run.values

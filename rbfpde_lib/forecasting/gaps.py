@@ -11,7 +11,7 @@ Spread = tuple[Array, Array]
 
 
 def components(frames: Array, rank: int = RANK) -> Spread:
-    """``(K, C)`` leading directions of ``(T, C)`` frames, and the variance along each and, last, across them all."""
+    """``(K, C)`` leading directions of ``(T, C)`` frames, the variance along each and, last, across them."""
     frames = frames[:: len(frames) // 1500 + 1] if frames.shape[1] > 1500 else frames
     (count, channels), size = frames.shape, min(frames.shape)
     gram = frames.T @ frames if channels == size else frames @ frames.T
@@ -25,7 +25,7 @@ def components(frames: Array, rank: int = RANK) -> Spread:
 
 
 def spreads(frames: Array, age: np.ndarray) -> list[Spread]:
-    """The components of the frames and of their first two differences. ``age`` counts from each run's start."""
+    """The components of the frames and of their first two differences. ``age`` restarts with each run."""
     steps = [np.diff(frames, d, axis=0)[age[d:] >= d] for d in range(3)]
     return [components(step) for step in steps if len(step)]
 
@@ -62,16 +62,34 @@ def fill(frames: Array, age: np.ndarray, learned: list[Spread], start: Array | N
     return filled
 
 
-def learn_to_fill(frames: Array, age: np.ndarray, rounds: int = 4) -> tuple[Array, list[Spread]]:
+def learn_to_fill(frames: Array, age: np.ndarray) -> tuple[Array, list[Spread]]:
     """The filled frames and their `spreads`, each estimated from the other in turn."""
-    filled = frames.copy()
-    for channel in np.flatnonzero(np.isnan(frames).any(axis=0)):
-        seen = np.flatnonzero(np.isfinite(frames[:, channel]))
-        filled[:, channel] = (
-            np.interp(np.arange(len(frames)), seen, frames[seen, channel], 0, 0) if seen.size else 0
-        )
+    filled = _first_guess(frames)
     learned = spreads(filled, age)
-    for _ in range(rounds if np.isnan(frames).any() else 0):
-        filled = fill(frames, age, learned, filled)
+    for _ in range(12 if np.isnan(frames).any() else 0):
+        before, filled = filled, fill(frames, age, learned, filled)
         learned = spreads(filled, age)
+        if (np.linalg.norm(filled - before, axis=0) <= 0.01 * np.linalg.norm(filled, axis=0)).all():
+            break
     return filled, learned
+
+
+def _first_guess(frames: Array) -> Array:
+    """Straight lines across gaps; for a sensor with long ones, a regression on the fuller sensors."""
+    filled, seen = np.nan_to_num(frames), np.isfinite(frames)
+    share, times = seen.mean(axis=0), np.arange(len(frames))
+    for channel in np.flatnonzero((share > 0) & (share < 1)):
+        rows = seen[:, channel]
+        filled[~rows, channel] = np.interp(times[~rows], times[rows], frames[rows, channel])
+    sparse = (share > 0) & (share < share.max() - 0.15)
+    if sparse.any():
+        full = filled[:, ~sparse]
+        z = np.column_stack([full @ components(full, 16)[0].T, np.ones(len(full))])
+        for channel in np.flatnonzero(sparse):
+            rows = seen[:, channel]
+            gram = z[rows].T @ z[rows]
+            ridge = 0.01 * np.trace(gram) / rows.sum() * np.eye(len(gram))
+            filled[~rows, channel] = z[~rows] @ np.linalg.solve(
+                gram + ridge, z[rows].T @ frames[rows, channel]
+            )
+    return filled

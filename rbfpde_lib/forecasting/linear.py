@@ -46,7 +46,7 @@ class LinearModel(Model):
 
     @property
     def order(self) -> int:  # type: ignore[override]
-        """The fewest lags that forecast nearly as well as any. A longer history is used where there is one."""
+        """The fewest lags that forecast nearly as well as any. A longer history is used if given."""
         return int(self.lags[self.errors <= 1.1 * self.errors.min() + 1e-3 * self.spreads[1].sum()][0])
 
     @classmethod
@@ -59,8 +59,8 @@ class LinearModel(Model):
         lengths = np.array([len(run.t) for run in runs])
         if (lengths - (order or 1)).clip(0).sum() < 2 * FOLDS or (order or 0) > WIDTH // 2:
             raise Unsuitable(
-                f"{lengths.sum()} frames are too few for {order or 1} lags, or the lags are over {WIDTH // 2}. "
-                f"Give at least {(order or 1) + 2 * FOLDS} frames, or a lower order."
+                f"{lengths.sum()} frames are too few for {order or 1} lags, or the lags are over "
+                f"{WIDTH // 2}. Give at least {(order or 1) + 2 * FOLDS} frames, or a lower order."
             )
         stations = Stations.of(runs)
         values = np.concatenate([stations.gather(run)[0] for run in runs])
@@ -134,7 +134,7 @@ class LinearModel(Model):
         normal = _waves(t)[:, : len(self.normal)] @ self.normal
         readings = values.reshape(len(values), -1) / self.scale - normal[:-steps]
         # After frames with no reading at all, the forecast starts from the last that has one.
-        silent = int(np.isfinite(readings).any(axis=1)[::-1].argmax())
+        silent = int(np.isfinite(readings[::-1]).any(axis=1).argmax())
         silent = min(silent, len(readings) - self.lags[0])
         readings = readings[: len(readings) - silent]
         frames = fill(
@@ -157,7 +157,7 @@ class LinearModel(Model):
         return mean, np.sqrt(variance)
 
     def _advance(self, frames: Array, ends: np.ndarray, usable: int, steps: int) -> Array:
-        """The ``(len(ends), steps, C)`` frames that the first ``usable`` propagators expect after each end."""
+        """The ``(len(ends), steps, C)`` frames after each end, by the first ``usable`` propagators."""
         z = frames @ self.basis.T
         members = _weights(self.errors[:usable])
         blend = sum(w * roll(self.propagators[k], lagged(z, ends, self.lags[k]), steps) for k, w in members)

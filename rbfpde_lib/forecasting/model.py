@@ -108,8 +108,9 @@ class Model(ABC):
         Returns
         -------
         xarray.Dataset
-            Each variable ``u`` and its standard deviation ``u_std``, on ``(t, site)``. If the forecast runs away,
-            a warning says so, ``attrs["diverged_at_step"]`` says when, and the values from there on are NaN.
+            Each variable ``u`` and its standard deviation ``u_std``, on ``(t, site)``. If the forecast runs
+            away, a warning says so, ``attrs["diverged_at_step"]`` says when, and the values from there on are
+            NaN.
         """
         setting, chart = self.setting, self.setting.chart
         if not isinstance(history, xr.Dataset):
@@ -210,7 +211,7 @@ def _places(at: ArrayLike, past: Readings, domain: Domain | None) -> Array:
         outside, where = ~domain.contains(points) & ~own, "outside the domain"
     if outside.any():
         raise ValueError(
-            f"{outside.sum()} of the points in `at`, such as {places[outside][0]}, are {where}. Check their units and "
-            f"their order, {coords}, or give a domain that holds them."
+            f"{outside.sum()} of the points in `at`, such as {places[outside][0]}, are {where}. Check their "
+            f"units and their order, {coords}, or give a domain that holds them."
         )
     return places

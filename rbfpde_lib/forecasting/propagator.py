@@ -1,4 +1,4 @@
-"""Ridge autoregression, z(t + 1) = A_1 z(t) + ... + A_p z(t - p + 1) + b, validated on forecasts of many steps.
+"""Ridge autoregression, z(t + 1) = A_1 z(t) + ... + A_p z(t - p + 1) + b, validated over many steps.
 
 A propagator is the ``(p K + 1, K)`` stack of the transposed A's, the latest lag first, and b.
 """
@@ -54,7 +54,7 @@ def damped(propagator: Array, factor: float) -> Array:
 
 @dataclass(frozen=True)
 class Record:
-    """Runs end to end: ``z`` (T, K), each frame's ``age`` in its run, its ``fold`` and whether it was ``seen``."""
+    """Runs end to end: ``z`` (T, K), each frame's ``age`` in its run, ``fold`` and if it was ``seen``."""
 
     z: Array
     age: np.ndarray
@@ -74,7 +74,7 @@ class Record:
 
     @cached_property
     def origins(self) -> np.ndarray:
-        """The frames that validation forecasts start from. Separate runs are also forecast from their starts."""
+        """The frames that validation forecasts start from. Separate runs add their first frames."""
         usable = np.flatnonzero(self.seen & (self.room > 0))
         starts = [scattered(usable[self.age[usable] == lags - 1], 40) for lags in LAGS[:5]]
         return np.unique(
@@ -87,7 +87,7 @@ class Record:
         return frames, (leads <= self.room[origins, None]) & self.seen[frames]
 
     def forecasts(self, propagators: list[Array], lags: int, steps: int) -> Array:
-        """From every origin, by the propagator that hasn't seen its fold; NaN where the run is still too short."""
+        """From every origin, by the propagator that hasn't seen its fold; NaN too early in a run."""
         result = np.full((len(self.origins), steps, self.z.shape[1]), np.nan)
         for fold, propagator in enumerate(propagators):
             chosen = (self.fold[self.origins] == fold) & (self.age[self.origins] >= lags - 1)
@@ -120,7 +120,7 @@ class Ridge:
             rows = targets[record.fold[targets] == fold]
             states = lagged(record.z, rows - 1, lags)
             parts.append((states.T @ states, states.T @ record.z[rows]))
-        grams, moments = (sum(sums) for sums in zip(*parts, strict=True))
+        grams, moments = (np.sum(sums, axis=0) for sums in zip(*parts, strict=True))
         self.systems = []
         for gram, moment in [(grams - g, moments - m) for g, m in parts] + [(grams, moments)]:
             shared = np.linalg.lstsq(

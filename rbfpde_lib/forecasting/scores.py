@@ -13,7 +13,8 @@ def snr(truth: Any, forecast: Any, *, axis: int | tuple[int, ...] | None = None)
 
     The sums run over the sites and variables. It is Saha and Mukhopadhyay's ratio at the sites when both
     Datasets hold the sensors, and on the domain when they hold a mesh's nodes. ``truth`` may hold more times
-    than ``forecast``. A frame that diverged scores minus infinity. Plain arrays of one shape are summed over ``axis``.
+    than ``forecast``. A frame that diverged scores minus infinity. Plain arrays of one shape are summed over
+    ``axis``.
     """
     if not isinstance(truth, xr.Dataset):
         error = np.where(

@@ -34,7 +34,11 @@ class Stations:
         if len(points) > 1.5 * max(map(len, alive)):
             points = np.unique(max(alive, key=len), axis=0)
         placed = [values for run in runs if (values := _placed(run, points)) is not None]
-        return cls(points, scattered(_complete(np.concatenate(placed)), SAMPLE))
+        values = np.concatenate(placed)
+        # Long stretches, since a gap is filled from the frames beside it; and every station's readings.
+        kept = np.arange(len(values)) // 100 % (len(values) // 2000 + 1) == 0
+        kept[np.isfinite(values).argmax(axis=0)] = True
+        return cls(points, scattered(_complete(values[kept]), SAMPLE))
 
     def gather(self, run: Readings) -> tuple[Array, Array]:
         """A run's ``(T, N, M)`` values at the stations, and the variance that getting them there adds."""
@@ -74,7 +78,7 @@ class Stations:
         return means, variances
 
     def _liveliness(self, m: int, at: Array) -> Array:
-        """How much the field swings near each point, against the network's average: a bay may have a far larger tide."""
+        """The field's variance near each point over the network's: a bay may have a far larger tide."""
         alive = np.isfinite(self.sample[0, :, m])
         swing = self.sample[:, alive, m].var(axis=0) + 1e-300
         distance, near = KDTree(self.points[alive]).query(at, k=range(1, min(4, alive.sum()) + 1))
@@ -111,7 +115,7 @@ def _complete(values: Array) -> Array:
     mean = np.nansum(values, axis=0) / np.where(seen.any(axis=0), seen.sum(axis=0), np.nan)
     scale = np.sqrt(np.nansum((values - mean) ** 2, axis=(0, 1)) / seen.sum(axis=(0, 1)).clip(1)) + 1e-300
     anomalies = np.where(np.isnan(mean), 0, (values - mean) / scale).reshape(len(values), -1)
-    return learn_to_fill(anomalies, np.arange(len(values)), rounds=1)[0].reshape(values.shape) * scale + mean
+    return learn_to_fill(anomalies, np.arange(len(values)))[0].reshape(values.shape) * scale + mean
 
 
 def _interpolant(points: Array, frames: Array, **settings: Any) -> Interpolant:

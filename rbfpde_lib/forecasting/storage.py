@@ -58,8 +58,8 @@ def load(path: PathLike) -> Model:
                 raise ValueError(f"{path.name} is not a model saved by rbfpde_lib.")
             if int(metadata["version"]) > VERSION:
                 raise ValueError(
-                    f"{path.name} has format version {metadata['version']}, newer than this library's {VERSION}. "
-                    "Upgrade rbfpde-lib."
+                    f"{path.name} has format version {metadata['version']}, newer than this library's "
+                    f"{VERSION}. Upgrade rbfpde-lib."
                 )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except SafetensorError as error:
@@ -69,9 +69,8 @@ def load(path: PathLike) -> Model:
     if metadata.get("sha256") != _digest(metadata.get("model", ""), arrays):
         raise ValueError(f"{path.name} is damaged: it doesn't match its checksum. Copy or save it again.")
     header = json.loads(metadata["model"])
-    chart = Chart(
-        **{key: tuple(value) if isinstance(value, list) else value for key, value in header["chart"].items()}
-    )
+    coords, centre, epoch = (header["chart"][key] for key in ("coords", "centre", "epoch"))
+    chart = Chart(tuple(coords), centre and tuple(centre), epoch)
     domain = header["domain"] and Domain.from_dict(header["domain"])
     boundary, peaks = _conditions(header["boundary"]), tuple(header["peaks"])
     setting = Setting(

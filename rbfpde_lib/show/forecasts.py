@@ -15,7 +15,7 @@ from rbfpde_lib.forecasting.backtest import BAND
 from rbfpde_lib.forecasting.model import Model
 from rbfpde_lib.show.pictures import COLOURS
 
-plain_text = plt.rc_context({"text.parse_math": False})
+plain_text: Any = plt.rc_context({"text.parse_math": False})
 
 
 @plain_text
@@ -82,7 +82,7 @@ def series(history: xr.Dataset, ahead: xr.Dataset, name: str, *, truth: xr.Datas
 
 
 def between(model: Model, history: xr.Dataset, steps: int) -> xr.Dataset | None:
-    """The forecast on a line or lattice through the domain, or else near the sensors; None past two dimensions."""
+    """The forecast on a lattice through the domain, or near the sensors; None past two dimensions."""
     chart, domain = model.setting.chart, model.setting.domain
     sensors = chart.project(site_positions(history, chart))
     bounds = domain.bounds if domain else np.column_stack([sensors.min(axis=0), sensors.max(axis=0)])

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+
+import rbfpde_lib as rp
+from rbfpde_lib.data.layout import sensor_dataset
+from rbfpde_lib.forecasting.backtest import backtest, left_out
+
+POINTS = np.random.default_rng(0).random((12, 2))
+
+
+def waves(t, points=POINTS):
+    t, (x, y) = np.asarray(t, dtype=float)[:, None], points.T
+    return sensor_dataset(
+        t[:, 0], points, {"u": 3 + np.sin(2 * x - 0.3 * t) + 0.5 * np.cos(2 * y - 0.11 * t)}
+    )
+
+
+def weather(frames, points, seed):
+    """A smooth random field that forgets a tenth of itself each step."""
+    rng = np.random.default_rng(seed)
+    covariance = np.exp(-3 * np.linalg.norm(points[:, None] - points, axis=2) ** 1.5)
+    u = rng.multivariate_normal(np.zeros(len(points)), covariance, frames)
+    for k in range(1, frames):
+        u[k] = 0.9 * u[k - 1] + np.sqrt(0.19) * u[k]
+    return sensor_dataset(np.arange(float(frames)), points, {"u": u})
+
+
+def error(data, history=None, steps=20, **options):
+    ahead = rp.fit(data, method="linear").forecast(data if history is None else history, steps, **options)
+    truth = waves(ahead["t"], np.column_stack([ahead["x"], ahead["y"]]))
+    assert np.isfinite(ahead["u_std"]).all()
+    return np.abs(ahead["u"].values - truth["u"].values).max()
+
+
+DATA = waves(np.arange(100))
+
+
+def test_linear_dynamics_are_exact_at_the_stations_and_close_between():
+    assert error(DATA, steps=200) < 1e-4
+    assert error(DATA, at=[[0.5, 0.5], [0.4, 0.7]]) < 0.01
+    elsewhere = np.random.default_rng(1).random((20, 2))
+    best = rp.interpolate(POINTS, DATA["u"].values.T)(elsewhere).T - waves(DATA["t"], elsewhere)["u"].values
+    assert error(DATA, waves([0, 1, 2], elsewhere)) < 1.1 * np.abs(best).max()
+    assert error(DATA, DATA.isel(t=[50], site=slice(9))) < 0.03
+
+
+def test_runs_may_have_their_own_layouts():
+    rng = np.random.default_rng(2)
+    runs = [waves(np.arange(30) + 17 * k, rng.random((20, 2))) for k in range(5)]
+    assert error(runs, runs[0], at=[[0.5, 0.5]]) < 0.03
+
+
+def test_gaps_late_starters_dead_sensors_and_uneven_times():
+    data = DATA.copy(deep=True)
+    u = data["u"].values
+    u[np.random.default_rng(0).random(u.shape) < 0.1] = u[:50, 1] = u[:, 2] = u[40:45] = u[-1] = np.nan
+    assert error(data) < 0.1
+    assert error(DATA.drop_isel(t=[20, 21, 60])) < 0.05
+    assert error(waves(np.arange(100) + np.random.default_rng(0).uniform(-0.2, 0.2, 100))) < 0.05
+
+
+def test_a_spike_is_dropped():
+    data = DATA.copy(deep=True)
+    data["u"][[30, 99], 4] = 500
+    with pytest.warns(UserWarning, match="2 spikes"):
+        assert error(data) < 0.05
+
+
+def test_constant_sensors_a_single_sensor_and_a_line_of_them():
+    stuck = DATA.where(DATA["site"] != 0, 0.7)
+    assert np.allclose(rp.fit(stuck, method="linear").forecast(stuck, 9)["u"][:, 0], 0.7)
+    flat = DATA * 0 + 0.1
+    assert np.allclose(rp.fit(flat, method="linear").forecast(flat, 9, at=[[0.5, 0.5]])["u"], 0.1)
+    assert error(DATA.isel(site=[0])) < 1e-3
+    assert error(waves(np.arange(60), np.linspace([0, 0], [1, 1], 8)), at=[[0.5, 0.5]]) < 0.01
+
+
+def test_units_origin_and_order_of_sites_do_not_matter():
+    data = weather(60, POINTS, 0).assign(v=lambda d: d["u"].roll(site=1) ** 2)
+    at = np.array([[0.5, 0.5]])
+    first = rp.fit(data, method="linear").forecast(data, 5, at=at)
+    other = data.assign(u=1e12 * (data["u"] + 5), v=1e-12 * data["v"]).isel(site=slice(None, None, -1))
+    other = other.assign_coords(t=other["t"] * 60 + 1e6, x=1e3 * other["x"] + 1e6, y=1e3 * other["y"] + 1e6)
+    second = rp.fit(other, method="linear").forecast(other, 5, at=1e3 * at + 1e6)
+    np.testing.assert_allclose(second["u"] / 1e12 - 5, first["u"], atol=1e-4)
+    np.testing.assert_allclose(second["v_std"] * 1e12, first["v_std"], rtol=1e-3)
+
+
+def test_the_band_is_honest_at_and_between_stations():
+    data = weather(1400, np.random.default_rng(3).random((24, 2)), 1)
+    hidden = list(range(6))
+    fitted = data.isel(t=slice(500), site=slice(6, None))
+    model = rp.fit(fitted, method="linear", order=1)
+    scores = backtest(model, fitted, data.drop_isel(site=hidden), 20, origins=100)
+    assert 0.85 < scores["coverage"].mean() < 0.95
+    assert 0.85 < left_out(model, fitted, data, hidden, 20, origins=100)["coverage"].mean() < 0.95
+    rmse = scores["rmse"].sel(variable="u", lead=5)
+    assert rmse.sel(forecaster="model") == pytest.approx(np.sqrt(1 - 0.9**10), rel=0.12)
+    assert rmse.sel(forecaster="persistence") == pytest.approx(np.sqrt(2 - 2 * 0.9**5), rel=0.12)
+    assert rmse.sel(forecaster="mean") == pytest.approx(1, rel=0.12)
+    assert rmse.sel(forecaster="tuned VAR") < rmse.sel(forecaster="persistence")
+    assert np.abs(model.forecast(data, 3000)["u"][-1]).max() < 1
+
+
+def test_a_daily_cycle_is_kept_in_a_long_forecast():
+    hours = np.arange(400)
+    data = 0.3 * weather(300, POINTS[:3], 0) + np.sin(2 * np.pi * hours[:300, None] / 24)
+    data["t"] = hours[:300].astype("datetime64[h]")
+    ahead = rp.fit(data, method="linear", order=1).forecast(data, 100)
+    assert np.abs(ahead["u"].values - np.sin(2 * np.pi * hours[300:, None] / 24))[50:].max() < 0.3
+
+
+def test_too_little_data_is_refused():
+    with pytest.raises(ValueError, match="too few"):
+        rp.fit(DATA.isel(t=slice(5)))
+    model = rp.fit(DATA, method="linear", order=3)
+    with pytest.raises(ValueError, match="needs 3 frames"):
+        model.forecast(DATA.isel(t=[0, 1]), 1)
+    with pytest.raises(ValueError, match="2 apart in time"):
+        model.forecast(DATA.isel(t=slice(None, None, 2)), 1)
+    finer = model.forecast(waves(np.arange(0, 20.1, 0.5)), 3)
+    np.testing.assert_allclose(finer["u"], waves([21, 22, 23])["u"], atol=1e-3)

@@ -1,0 +1,139 @@
+"""What all methods share: checks, coordinates, storage, the choice of method and the scores."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from safetensors.numpy import save_file
+
+import rbfpde_lib as rp
+from rbfpde_lib.data.layout import Chart, sensor_dataset
+from rbfpde_lib.forecasting import storage
+from rbfpde_lib.forecasting.scores import snr
+from rbfpde_lib.rbf.plane import on_plane
+
+POINTS = np.array([[0.1, 0.2], [0.9, 0.1], [0.5, 0.5], [0.2, 0.8], [0.8, 0.9]])
+SQUARE = rp.Box([(0, 1), (0, 1)])
+
+
+def wave(t):
+    return sensor_dataset(t, POINTS, {"u": np.sin(POINTS[:, 0] - 0.3 * t[:, None])})
+
+
+DATA = wave(np.arange(30.0))
+GEO = DATA.rename(x="lon", y="lat").assign_coords(
+    t=np.arange(30).astype("datetime64[h]"),
+    lon=("site", (POINTS[:, 0] + 359.5) % 360 - 180),
+    site=list("abcde"),
+)
+GEO["u"].attrs["units"] = "m"
+
+
+@pytest.fixture(scope="module")
+def model():
+    return rp.fit(DATA, method="linear", order=2, domain=SQUARE, boundary={"u": [rp.Neumann(1.5)]})
+
+
+def test_dates_labels_units_and_the_date_line_come_back():
+    model = rp.fit(GEO, method="linear", order=2, domain=rp.Box([(179.5, 180.5), (0, 1)]))
+    ahead = model.forecast(GEO, 2)
+    np.testing.assert_array_equal(ahead["t"], np.array([30, 31], "datetime64[h]"))
+    xr.testing.assert_equal(ahead["lon"], GEO["lon"])
+    assert ahead["u_std"].attrs == {"units": "m"}
+    plane = rp.fit(DATA, method="linear", order=2).forecast(DATA, 1, at=[[0.6, 0.5]])
+    np.testing.assert_allclose(model.forecast(GEO, 1, at=[[-179.9, 0.5]])["u"], plane["u"], atol=1e-3)
+
+
+def test_a_boundary_function_sees_dates_and_degrees():
+    chart = Chart.of(GEO)
+    domain, g = on_plane(chart, rp.Disk(0.5, centre=(180, 0.5)), lambda t, points: (t, points))
+    assert domain.volume == pytest.approx(np.pi * 55_597**2, rel=1e-3)
+    t, points = g(7200.0, chart.project([[179.75, 0.25]]))
+    assert t == np.datetime64(2, "h")
+    np.testing.assert_allclose(points % 360, [[179.75, 0.25]])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"steps": 0}, "at least 1"),
+        ({"steps": 2.5}, "whole number"),
+        ({"steps": 10**9}, "limit"),
+        ({"at": [[0.5, 1.5]]}, "outside the domain"),
+        ({"at": np.zeros((2, 5))}, r"shape \(n, 2\)"),
+        ({"domain": rp.Box([(0, 1)])}, "1 dimensions"),
+        ({"domain": rp.Disk(0.2)}, "sensor at .* outside"),
+    ],
+)
+def test_a_wrong_request_is_refused(model, options, message):
+    with pytest.raises(ValueError, match=message):
+        model.forecast(DATA, **{"steps": 1} | options)
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "best"}, {"order": 0}, {"oder": 1}, {"method": "linear", "lag": 1}]
+)
+def test_a_wrong_option_is_refused(options):
+    with pytest.raises(ValueError, match="best|order|oder|lag"):
+        rp.fit(DATA, **options)
+
+
+def test_divergence_is_said_and_not_returned():
+    growing = sensor_dataset(np.arange(30.0), POINTS, {"u": np.outer(1.1 ** np.arange(30), POINTS[:, 0])})
+    with pytest.warns(RuntimeWarning, match="diverges at step 73"):
+        ahead = rp.fit(growing, method="linear", order=1).forecast(growing, 100)
+    assert ahead.attrs["diverged_at_step"] == 73 and ahead["u"][72:].isnull().all()
+    np.testing.assert_allclose(ahead["u"][9], 1.1**39 * POINTS[:, 0], rtol=1e-4)
+
+
+def test_a_saved_model_forecasts_the_same(model, tmp_path):
+    model.save(tmp_path / "model")
+    loaded = rp.load(tmp_path / "model")
+    assert loaded.setting.boundary == model.setting.boundary and loaded.order == 2
+    xr.testing.assert_identical(*(each.forecast(DATA, 9, at=[[0.3, 0.3]]) for each in (model, loaded)))
+
+
+def test_a_function_is_asked_for_again(tmp_path):
+    rp.fit(GEO, method="linear", order=1, boundary=lambda t, points: 0).save(tmp_path / "model")
+    with pytest.raises(ValueError, match="Pass boundary= again"):
+        rp.load(tmp_path / "model").forecast(GEO, 1)
+    assert rp.load(tmp_path / "model").forecast(GEO, 1, boundary=0).sizes["t"] == 1
+
+
+def test_cut_damaged_foreign_and_newer_files_are_refused(model, tmp_path, monkeypatch):
+    model.save(path := tmp_path / "model")
+    whole = path.read_bytes()
+    for content, message in [(whole[:-9], "cut short"), (b"", "cut short"), (whole[:-3] + b"abc", "damaged")]:
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match=message):
+            rp.load(path)
+    save_file({"weights": np.zeros(3)}, path)
+    with pytest.raises(ValueError, match="not a model"):
+        rp.load(path)
+    with monkeypatch.context() as patch:
+        patch.setattr(storage, "VERSION", storage.VERSION + 1)
+        model.save(path)
+    with pytest.raises(ValueError, match="newer"):
+        rp.load(path)
+
+
+def test_a_model_of_format_1_still_loads():
+    """The file is the ``model`` fixture as first saved. Never write it again."""
+    ahead = rp.load(Path(__file__).with_name("linear-format-1.safetensors")).forecast(DATA, 5)
+    np.testing.assert_allclose(ahead["u"], wave(np.arange(30.0, 35))["u"], atol=1e-4)
+
+
+def test_auto_keeps_its_comparison(tmp_path):
+    rp.fit(DATA).save(tmp_path / "model")
+    model = rp.load(tmp_path / "model")
+    rows = {row["method"]: row for row in model.comparison}
+    assert model.method == "linear" and rows["linear"]["error"] < 1e-3 and rows["neural"]["error"] is None
+
+
+def test_snr():
+    ahead = (0.9 * DATA).isel(t=[4, 5]).transpose()
+    np.testing.assert_allclose(snr(DATA, ahead), [20, 20])
+    assert snr(np.ones(3), np.array([1, 1, np.nan])) == -np.inf
+    with pytest.raises(ValueError, match="lacks"):
+        snr(DATA.isel(t=slice(5)), ahead)
