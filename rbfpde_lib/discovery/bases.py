@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.interpolate import BSpline, make_interp_spline
 from scipy.linalg import eigh, null_space
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from scipy.special import roots_legendre
 
 from rbfpde_lib.data.layout import Array
@@ -34,6 +35,12 @@ def blur(points: Array, at: Array, width: float) -> Array:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
+def effective_ranks(points: Array) -> Array:
+    """A count of the points so far. Those crowded beside a gap count for less: they don't resolve it."""
+    steps = np.diff(points)
+    return np.append(0, np.cumsum(steps / maximum_filter1d(steps, 5)))
+
+
 class Splines:
     """``count`` splines for a field sampled at ``points``: orthonormal there, and the smoothest first.
 
@@ -42,15 +49,15 @@ class Splines:
 
     def __init__(self, points: Array, count: int) -> None:
         degree = min(DEGREE, count - 1)
-        places = np.linspace(0, len(points) - 1, count)
+        ranks = effective_ranks(points)
+        places = np.linspace(0, ranks[-1], count)
         inner = np.convolve(places[1:-1], np.ones(degree) / degree, "valid")[: count - degree - 1]
-        if 2 * count <= len(points):  # enough points to hold down the ends, so the knots can be even
-            inner = np.linspace(0, len(points) - 1, count - degree + 1)[1:-1]
-        knots = np.interp(
-            np.pad(inner, degree + 1, constant_values=(0, places[-1])), range(len(points)), points
-        )
+        if 3 * count < ranks[-1]:  # enough points to hold down the ends, so the knots can be even
+            inner = np.linspace(0, ranks[-1], count - degree + 1)[1:-1]
+        knots = np.interp(np.pad(inner, degree + 1, constant_values=(0, ranks[-1])), ranks, points)
         design = BSpline.design_matrix(points, knots, degree)
-        self.cells = np.gradient(points)
+        # Weights that follow every jitter of the spacing would let a lone point's noise through.
+        self.cells = gaussian_filter1d(np.gradient(points), 1 + len(points) / count)
         mass = (design.T @ design.multiply(self.cells[:, None])).toarray()
         bend = np.diff(np.eye(count), 2, axis=0)
         # The small slope term tells the constant from the straight line, whichever way the axis runs.

@@ -34,6 +34,7 @@ class Patch:
     """A box without gaps, reduced to spline coefficients of its fields and a map of their noise.
 
     ``counts`` splines and the test functions ``bands``, clamped to ``orders``, serve each of the ``axes``.
+    ``floors`` holds the least noise level of each field.
     """
 
     def __init__(
@@ -44,10 +45,12 @@ class Patch:
         counts: Sequence[int],
         bands: Sequence[range],
         orders: Sequence[int],
+        floors: Mapping[str, float],
     ) -> None:
         self.axes, self.units = tuple(axes), units
         self.starts = [points[0] for points in axes.values()]
         grid = [(points - points[0]) / units.sizes[axis] for axis, points in axes.items()]
+        self.steps = {axis: x[-1] / (len(x) - 1) for axis, x in zip(axes, grid, strict=True)}
         splines = list(map(Splines, grid, counts))
         self.windows = [
             Windows(0, points[-1], band, p, int(0.8 * (max(count, band.stop + p) + band.stop + p)) + 4)
@@ -63,15 +66,28 @@ class Patch:
         # The noise is averaged over some hundreds of points, but an axis is cut in 12 at most.
         width = max((300 / cells.size) ** (1 / cells.ndim) / 2.5, 1 / 30)
         means = [blur(x, w.nodes, width * x[-1]) for x, w in zip(grid, self.windows, strict=True)]
+        excess = 1.0
+        for basis, at_nodes, w, mean in zip(splines, self.splines, self.windows, means, strict=True):
+            # A fit across the gaps of an irregular axis passes more noise than the count of points says.
+            passed = np.sum((w.integrals[0] @ at_nodes[0] @ basis.analysis) ** 2)
+            ratio = max(passed / np.sum(w.integrals[0] * w.values[0] @ mean @ basis.cells), 1)
+            mean *= ratio
+            excess *= ratio
+        # The roughest splines can swing wide between the points. Their noise must not.
+        swings = (w.weights @ basis[0] ** 2 for basis, w in zip(self.splines, self.windows, strict=True))
+        tame = outer(np.minimum(1.2 / swing, 1) for swing in swings)
+        self.measured = {}
         for name, values in fields.items():
             self.coefficients[name] = along(values, (basis.analysis for basis in splines))
             rest = (values - along(self.coefficients[name], (basis.synthesis for basis in splines))) ** 2
             rest = rest / max(1 - prod(counts) / cells.size, 0.05) + PRECISION**2
             self.noise[name] = float(np.sqrt(rest.mean()))
-            mean = float(np.mean(rest * cells))
-            self.variances[name] = 0.95 * along(rest * cells, means) + 0.05 * mean
-            self.gains[name] = wiener_gain(self.coefficients[name], mean)
-        self.measured = {name: self.values(c, (0,) * len(axes)) for name, c in self.coefficients.items()}
+            rest *= max(floors[name] / self.noise[name], 1) ** 2
+            level = float(np.mean(rest * cells))
+            self.variances[name] = 0.95 * along(rest * cells, means) + 0.05 * level
+            self.gains[name] = wiener_gain(self.coefficients[name], level * excess)
+            kept = self.gains[name] + (1 - self.gains[name]) * tame
+            self.measured[name] = self.values(kept * self.coefficients[name], (0,) * len(axes))
 
     def orders(self, token: Token) -> Orders:
         return tuple(map(token.derivative.count, self.axes))

@@ -5,20 +5,25 @@ residual is the chi-square distance from the data to the equation's nearest solu
 Gram matrix scores all other subsets of terms; the best are then confirmed by trials of their own.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
+from math import prod
 
 import numpy as np
 
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.discovery.columns import Estimate, Linearisation
-from rbfpde_lib.discovery.selection import Choice, Subsets, complexity, penalties
+from rbfpde_lib.discovery.selection import Choice, Misfit, Subsets, complexity, penalties
 from rbfpde_lib.equations.terms import Term
 
 RESOLVED = 1e-6  # a share of the bare left side's chi-square too small to be worth a term
+TRUNCATION = 3e-4  # the share that a simulation's own discretisation error may have
 SYSTEMATIC = 25  # the independent observations that a misfit beyond the noise is taken to amount to
 SIMPLE = 6  # the complexity of the terms that are tried first: that of a cube, or of a fourth derivative
 HOPELESS = 0.8  # a subset that leaves this share of the left side isn't worth a trial
+CAUTIOUS, BOLD = 40, 150  # the same, for the first guess and for exploring
 ROUNDS = 6
 DEBUG = False
 
@@ -80,12 +85,14 @@ class Descent:
     ) -> None:
         self.estimates, self.target, self.terms, self.required = estimates, target, terms, required
         self.penalties = dict(zip(terms, penalties(terms), strict=True))
-        self.bare = self.best = Trial(target, {}, estimates)
+        self.bare = self.best = self.closest = Trial(target, {}, estimates)
         self.rows = len(self.bare.residual)
         self.floor = RESOLVED * self.bare.chi_square + 1e-9
         self.noise_limit = self.rows + 3 * np.sqrt(2 * self.rows)
         self.has_signal = self.bare.chi_square > 2 * self.noise_limit
         self.tried: set[tuple[frozenset[Term], bool]] = set()
+        self.dropped: list[Term] = []
+        self.explored: set[tuple[float, int]] = set()
 
     def misfit(self, chi_square: Array | float) -> Array:
         """Twice the negative log-likelihood, as far as noise explains the residual.
@@ -101,11 +108,13 @@ class Descent:
         excess = max(chi_square - self.noise_limit, 0)
         return max((chi_square - excess) / self.rows, 1) + (excess + self.floor) / SYSTEMATIC
 
-    def cost(self, trial: Trial) -> float:
+    def cost(self, trial: Trial, *, bold: bool = False) -> float:
+        """Misfit plus penalties. No trial gets credit for a small chi-square that its imbalance belies."""
         if trial is self.bare:
             return np.inf
-        chi_square = max(trial.chi_square, self.bare.chi_square * (trial.imbalance > 1))
-        return float(self.misfit(chi_square)) + sum(self.penalties[t] for t in trial.coefficients)
+        doubt = trial.imbalance > 1 if bold or self.adequate(trial.chi_square) else 5 * trial.imbalance**2
+        chi_square = max(trial.chi_square, self.bare.chi_square * min(doubt, 1))
+        return float((self._bold if bold else self.misfit)(chi_square)) + self._penalty(trial)
 
     def adequate(self, chi_square: float | None = None) -> bool:
         """Whether noise accounts for a chi-square, by default the best trial's."""
@@ -115,78 +124,108 @@ class Descent:
     def simple(self) -> list[Term]:
         return [t for t in self.terms if complexity(t) <= SIMPLE or t in self.required] or self.terms
 
-    def start(self, terms: list[Term]) -> Subsets:
-        """Subsets by plain least squares, for want of an equation to say how noise enters the rows."""
-        plain = np.vstack([estimate.columns([*terms, self.target]) for estimate in self.estimates])
-        floor = RESOLVED * plain[:, -1] @ plain[:, -1] + 1e-300
-        required = map(terms.index, self.required)
-        return Subsets(
-            plain[:, :-1], plain[:, -1], terms, required=required, misfit=lambda r: 40 * np.log(r + floor)
-        )
-
-    def around(self, trial: Trial, terms: list[Term]) -> Subsets:
-        """Subsets in the rows that ``trial`` has whitened."""
-        return Subsets(
-            *trial.rows(terms), terms, required=map(terms.index, self.required), misfit=self.misfit
-        )
-
     def run(self, rng: np.random.Generator) -> None:
         """Simple terms first: under heavy noise, intricate ones can mimic them."""
         for terms in (self.simple, self.terms):
-            if self.best is self.bare or not self.adequate():
-                self._propose(self.start(terms), self.bare)
-            if not self.adequate():
-                self._propose(self.around(self.bare, terms), self.bare)
+            if not self._settled():
+                self._explore(terms)
             for _ in range(ROUNDS):
-                self.subsets = self.around(self.best, terms)
-                if terms is self.terms and self.best.chi_square < HOPELESS * self.bare.chi_square:
+                before = self.best
+                self.subsets = self._subsets(*before.rows(terms), terms, self.misfit)
+                if terms is self.terms and before.chi_square < HOPELESS * self.bare.chi_square:
                     self.subsets.evolve(rng)
-                if not (self._propose(self.subsets, self.best) or self._prune()):
+                self._try(self.subsets.ranking(1)[0], self.subsets, before)
+                if self.best is before:
+                    self._prune()
+                if self.best is before:
                     break
             else:
-                self.subsets = self.around(self.best, terms)
+                self.subsets = self._subsets(*self.best.rows(terms), terms, self.misfit)
+        self._drop_truncation()
 
-    def _propose(self, subsets: Subsets, origin: Trial) -> bool:
-        """Try the cheapest subset, and longer ones while the misfit is beyond the noise. True if one won."""
-        before, cheapest = self.best, subsets.ranking(1)[0]
-        size, whole = len(cheapest.indices), subsets.norms[-1] ** 2
-        longer = [
-            choice
-            for choice in subsets.front()
-            if len(choice.indices) - size in (1, 2, 4) and choice.residual < 0.9 * cheapest.residual
-        ]
-        if cheapest.residual < HOPELESS * whole or self.best is self.bare:
-            self._try(cheapest, subsets.terms, origin)
-        for choice in longer:
-            if not self.adequate():
-                self._try(choice, subsets.terms, origin)
-        return self.best is not before
+    def _settled(self) -> bool:
+        return self.best is not self.bare and self.adequate()
 
-    def _prune(self) -> bool:
-        """Try without the weakest term. A term's own noise can flatter it in the rows that it helped whiten."""
-        before, subsets = self.best, self.subsets
-        indices = sorted(map(subsets.terms.index, before.coefficients))
-        fits = [
-            subsets.fit(tuple(i for i in indices if i != j)) for j in indices if j not in subsets.required
-        ]
-        if len(indices) > 1 and fits:
-            weakest = min(fits, key=lambda choice: choice.cost)
-            if weakest.cost < self.cost(before) + 60:
-                self._try(weakest, subsets.terms, before)
-        return self.best is not before
+    def _subsets(self, columns: Array, side: Array, terms: list[Term], misfit: Misfit) -> Subsets:
+        return Subsets(columns, side, terms, required=map(terms.index, self.required), misfit=misfit)
 
-    def _try(self, choice: Choice, terms: list[Term], origin: Trial) -> None:
-        coefficients = {terms[i]: value for i, value in zip(choice.indices, choice.coefficients, strict=True)}
+    def _explore(self, terms: list[Term]) -> None:
+        """Close in on the noise with terms to spare, since some only help in company.
+
+        The start is plain least squares, for want of an equation to say how noise enters the rows.
+        """
+        plain = np.vstack([estimate.columns([*terms, self.target]) for estimate in self.estimates])
+        floor = RESOLVED * plain[:, -1] @ plain[:, -1] + 1e-300
+        start = self._subsets(plain[:, :-1], plain[:, -1], terms, lambda r: CAUTIOUS * np.log(r + floor))
+        cheapest = start.ranking(1)[0]
+        longer = [c for c in start.front() if len(c.indices) - len(cheapest.indices) in (1, 2, 4)]
+        for choice in [cheapest, *(c for c in longer if c.residual < 0.9 * cheapest.residual)]:
+            if not self._settled():
+                self._try(choice, start, self.bare)
+        for origin in chain((self.closest for _ in range(ROUNDS // 2)), [self.bare]):
+            key = (origin.chi_square, len(terms))
+            if not self._settled() and key not in self.explored:
+                self.explored.add(key)
+                subsets = self._subsets(*origin.rows(terms), terms, self._bold)
+                self._try(subsets.ranking(1)[0], subsets, origin)
+
+    def _bold(self, chi_square: Array | float) -> Array:
+        return BOLD * np.log(np.maximum(chi_square, self.rows) + self.floor)
+
+    def _prune(self) -> None:
+        """Try without the weakest term, which its own noise may flatter in rows that it helped to whiten."""
+        subsets = self.subsets
+        indices = sorted(map(subsets.terms.index, self.best.coefficients))
+        rests = [tuple(i for i in indices if i != j) for j in indices if j not in subsets.required]
+        if len(indices) > 1 and rests:
+            weakest = min(map(subsets.fit, rests), key=lambda choice: choice.cost)
+            if weakest.cost < self.cost(self.best) + 60:
+                self._try(weakest, subsets, self.best)
+
+    def _drop_truncation(self) -> None:
+        """Drop faint terms that have the form and size of a finite-difference error in another term."""
+        found, steps = self.best.coefficients, self.estimates[0].patch.steps
+
+        def mends(term: Term, other: Term) -> bool:
+            own, others = (Counter(a for token in t for a in token.derivative) for t in (term, other))
+            extra = own - others
+            return (
+                sorted(token.name for token in term) == sorted(token.name for token in other)
+                and 0 < others.total() == own.total() - 2 == own.total() - extra.total()
+                and abs(found[term]) < 0.6 * abs(found[other]) * prod(steps[a] for a in extra.elements())
+            )
+
+        faint = [t for t in found if t not in self.required and any(mends(t, other) for other in found)]
+        if faint:
+            kept = {term: value for term, value in found.items() if term not in faint}
+            trial = Trial(self.target, kept, self.best.estimates).improved()
+            if trial.chi_square - self.best.chi_square < TRUNCATION * self.bare.chi_square:
+                self.best, self.dropped = trial, faint
+                self.subsets = self._subsets(*trial.rows(self.terms), self.terms, self.misfit)
+
+    def _worth_trying(self, choice: Choice, subsets: Subsets) -> bool:
+        if self.best is self.bare:
+            return True
+        # A steady equation whose terms all hold its left side is a lesser one multiplied through by that.
+        free = [self.target[0] not in subsets.terms[i] for i in choice.indices]
+        rest = subsets.unit[:, choice.indices] @ (
+            free * choice.coefficients * subsets.norms[[*choice.indices]]
+        )
+        whole = subsets.norms[-1]
+        return bool(choice.residual < HOPELESS * whole**2 and np.linalg.norm(rest) > 0.3 * whole)
+
+    def _try(self, choice: Choice, subsets: Subsets, origin: Trial) -> None:
+        """Give a subset, scored in the rows of ``origin``, a trial of its own, and keep it if it wins."""
+        coefficients = dict(zip((subsets.terms[i] for i in choice.indices), choice.coefficients, strict=True))
         # A subset that failed from a rough start gets a second chance from a better one.
         key = (frozenset(coefficients), origin is self.bare)
-        if key in self.tried or key[0] == self.best.coefficients.keys():
+        known = key in self.tried or key[0] in (self.best.coefficients.keys(), origin.coefficients.keys())
+        if known or not self._worth_trying(choice, subsets):
             return
         self.tried.add(key)
         trial = Trial(self.target, coefficients, origin.estimates)
-        log = [trial.chi_square]
-        for _ in range(4 * (trial.chi_square > self.floor)):
+        for _ in range(4 if trial.chi_square > self.floor else 0):
             last, trial = trial, trial.improved()
-            log.append(trial.chi_square)
             if trial.chi_square > 0.85 * last.chi_square - self.floor:
                 break
         if DEBUG:
@@ -196,13 +235,20 @@ class Descent:
             print(
                 term_name(self.target),
                 self.rows,
-                f"null {self.bare.chi_square:.3g} pred {choice.residual:.4g}",
-                [f"{x:.4g}" for x in log],
+                f"null {self.bare.chi_square:.3g} pred {choice.residual:.4g} own {trial.chi_square:.4g}",
                 f"imb {trial.imbalance:.2g} cost {self.cost(trial):.1f}",
                 {
                     term_name(t): float(f"{c * u.of(self.target) / u.of(t):.3g}")
                     for t, c in trial.coefficients.items()
                 },
             )
-        if self.cost(trial) < self.cost(self.best):
+        cost = self.cost(trial)
+        if origin is self.best and self._settled() and self._penalty(trial) < self._penalty(origin):
+            # Two equations see different parts of the noise, so the simpler also gets a hearing in shared rows.
+            cost = min(cost, (cost + choice.cost) / 2)
+        if cost < self.cost(self.best):
             self.best = trial
+        self.closest = min(self.closest, trial, key=lambda t: self.cost(t, bold=True))
+
+    def _penalty(self, trial: Trial) -> float:
+        return sum(self.penalties[term] for term in trial.coefficients)

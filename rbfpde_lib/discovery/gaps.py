@@ -97,7 +97,7 @@ def fill(values: Array, axes: Sequence[Array]) -> Array:
     noise = np.mean((known - smooth)[present] ** 2)
     for _ in range(4):
         filled = np.where(present, known, smooth)
-        bases = list(map(Splines, axes, spline_counts(signal_to_noise(filled), axes)))
+        bases = list(map(Splines, axes, spline_counts(signal_to_noise(filled)[0], axes)))
         smooth = _posterior_mean(filled, present, bases, noise)
         noise = max(np.mean((known - smooth)[present] ** 2), PRECISION**2)
     return mean + smooth + present * (known - smooth) / density

@@ -58,7 +58,8 @@ def make_patches(grids: Sequence[Grid], orders: Sequence[int]) -> tuple[list[Pat
 def _patch(piece: Piece, units: Units, orders: Sequence[int], share: float) -> Patch:
     """The resolution and the test functions come from the spectrum. A box too rich for them is cropped."""
     axes, fields = piece
-    ratio = np.max([signal_to_noise(values) for values in fields.values()], axis=0)
+    ratios, floors = zip(*map(signal_to_noise, fields.values()), strict=True)
+    ratio = np.max(ratios, axis=0)
     points = np.array([len(x) for x in axes.values()])
     budget = SPLINES * share
     needed = np.minimum(1.25 * extent(ratio, 1e-4) + 4, points)
@@ -69,7 +70,8 @@ def _patch(piece: Piece, units: Units, orders: Sequence[int], share: float) -> P
     while counts.prod() > budget and (counts > needed).any():
         counts[np.argmax(counts / needed)] -= 1
     highest = np.minimum(extent(ratio) + 4, 0.8 * counts - np.array(orders) / 2).astype(int)
-    return Patch(axes, fields, units, counts, bands(ratio, np.maximum(highest, 3), int(ROWS * share)), orders)
+    tests = bands(ratio, np.maximum(highest, 3), int(ROWS * share))
+    return Patch(axes, fields, units, counts, tests, orders, dict(zip(fields, floors, strict=True)))
 
 
 def _tiles(grid: Grid) -> Iterator[Box]:

@@ -12,6 +12,7 @@ from rbfpde_lib.equations.terms import Term
 BEAM = 12
 RIDGE = 1e-13  # on unit columns: keeps exactly dependent ones solvable
 Subset = tuple[int, ...]
+Misfit = Callable[[Array], Array]
 
 
 class Choice(NamedTuple):
@@ -49,7 +50,7 @@ class Subsets:
         *,
         required: Iterable[int] = (),
         size: int = 10,
-        misfit: Callable[[Array], Array] | None = None,
+        misfit: Misfit | None = None,
     ) -> None:
         both = np.column_stack([columns, target])
         norms = np.linalg.norm(both, axis=0)

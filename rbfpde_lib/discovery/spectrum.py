@@ -1,12 +1,13 @@
 """What a field's spectrum says: the noise level, the resolution that it needs, and where to test it."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import uniform_filter
 
 from rbfpde_lib.data.layout import Array
-from rbfpde_lib.discovery.bases import along
+from rbfpde_lib.discovery.bases import along, effective_ranks
 
 PRECISION = 1e-5  # of a field's spread: no data counts as cleaner than this
 MOST_SPLINES = 320
@@ -24,14 +25,30 @@ def wiener_gain(coefficients: Array, noise: float) -> Array:
     return 1 - 1.5 * noise / np.maximum(local_power(coefficients), 1.5 * noise)
 
 
-def signal_to_noise(values: Array) -> Array:
-    """The power of each cosine mode of a field of unit spread, over that of the noise in the finest modes."""
+def signal_to_noise(values: Array) -> tuple[Array, float]:
+    """The power of each cosine mode of a field of unit spread over that of the noise, and a level for the
+    noise if it is correlated between neighbours, and so stronger in the coarse modes. Otherwise that is 0.
+    """
     values, sample = values - values.mean(), int(20_000 ** (1 / max(values.ndim, 2)))
-    finest = along(values, (_cosines(n, np.arange(n // 2, n, n // (2 * sample) + 1)) for n in values.shape))
-    noise = max(float(np.median(np.abs(finest))) / 0.6745, PRECISION)
-    return local_power(
-        along(values, (_cosines(n, np.arange(min(n, MOST_SPLINES))) for n in values.shape)) / noise
-    )
+    modes = along(values, (_cosines(n, np.arange(min(n, MOST_SPLINES))) for n in values.shape))
+    levels = []  # in the finest half of the modes of every axis, and in each octave below
+    for tops in (np.array(values.shape) // 2**octave for octave in range(5)):
+        if not levels or np.prod(tops - tops // 2) >= 50:
+            if (tops <= modes.shape).all():
+                corner = modes[tuple(slice(top // 2, top) for top in tops)]
+            else:
+                picks = (np.arange(top // 2, top, top // (2 * sample) + 1) for top in tops)
+                corner = along(values, map(_cosines, values.shape, picks))
+            levels.append(max(float(np.median(np.abs(corner))) / 0.6745, PRECISION))
+    # Correlated noise rises from the finest modes to a plateau, above which most of the field still stands.
+    plateaus = [
+        coarse for fine, coarse in pairwise(levels) if 10 * PRECISION < coarse < 1.8**values.ndim * fine
+    ]
+    correlated = 0.0
+    if plateaus and plateaus[0] > 1.25 * levels[0]:
+        above = np.sum(modes[np.abs(modes) > 10 * plateaus[0]] ** 2) / np.sum(values**2)
+        correlated = 1.4 * plateaus[0] if above > 0.7 else 0.0  # it is still rising there
+    return local_power(modes / (correlated or levels[0])), correlated
 
 
 def _cosines(size: int, modes: np.ndarray) -> Array:
@@ -81,9 +98,9 @@ def spline_counts(ratio: Array, axes: Sequence[Array]) -> np.ndarray:
     counts = []
     # On clean data the cosines go on for ever, only to make up the slope at the ends.
     for modes, points in zip(np.minimum(extent(ratio), 1.6 * extent(ratio, 1e-4) + 6), axes, strict=True):
-        # Cosines of the index mistake irregular spacing for noise, and it leaves gaps too wide for fine splines.
+        # Cosines of the index mistake irregular spacing for noise.
         steps = np.diff(points)
         irregular = np.mean(np.abs(np.diff(steps)) / steps[1:]) > 0.1
-        most = max((0.5 if irregular else 0.9) * len(points), 8)
+        most = max((0.75 if irregular else 0.9) * (effective_ranks(points)[-1] + 1.01), 8)
         counts.append(int(min((1.8 if irregular else 1.4) * modes + 10, most, MOST_SPLINES)))
     return np.array(counts)

@@ -19,7 +19,7 @@ from rbfpde_lib.equations.terms import Term, term_name, time_order
 
 MOST_TERMS = 1500
 LATER_TARGET = 30  # the cost by which a higher left side must win: the derivative of a true equation is true
-UNEXPLAINED = 0.1  # the most that a reliable equation leaves of the signal in its left side
+UNEXPLAINED = 0.03  # the most that a reliable equation leaves of the signal in its left side
 FOLDS, BLOCKS = 5, 20
 
 
@@ -131,7 +131,7 @@ def _report(descent: Descent, rng: np.random.Generator) -> Report:
 
     held_out, rows = subsets.held_out(tuple(indices), folds), descent.rows
     unexplained = max(held_out - rows, 0) / max(descent.bare.chi_square - rows, 1)
-    unexplained = max(unexplained * (not descent.adequate(held_out)), trial.imbalance / 2)
+    unexplained = max(unexplained * (not descent.adequate(held_out)), trial.imbalance**2)
     shaky = [name for name in chosen.terms if survival[name] < 0.5]
     left, fault = term_name(target), ""
     if not descent.has_signal:
@@ -146,6 +146,10 @@ def _report(descent: Descent, rng: np.random.Generator) -> Report:
     note = f"{left} is explained " + (
         "down to the noise." if descent.adequate() else f"but for {100 * unexplained:.2g}% of its signal."
     )
+    if descent.dropped:
+        note += (
+            f" Left out, as no more than the grid's own error: {', '.join(map(term_name, descent.dropped))}."
+        )
     if shaky:
         note += f" Resampling often drops {', '.join(shaky)}."
     numbers = {"rows": rows, "chi-square": trial.chi_square, "unexplained": unexplained}
