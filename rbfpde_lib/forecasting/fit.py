@@ -78,7 +78,7 @@ class Trial:
     @classmethod
     def of(cls, runs: list[Readings], dt: float, order: int | None) -> "Trial":
         """Holds out a fifth of the runs, or the end of each if they are few."""
-        held = min(len(runs) // 5 + 1, 4) if len(runs) >= 4 else 0
+        held = min(max(len(runs) // 5, 1), 4) if len(runs) >= 4 else 0
         kept = runs[:-held] if held else [part(run, slice(-(len(run.t) // -4) * 3)) for run in runs]
         cases = []
         for k in range(len(runs) - (held or len(runs)), len(runs)):

@@ -22,9 +22,9 @@ def time_step(runs: list[Readings]) -> float:
         )
     # A low quantile, since gaps make steps longer and nothing makes them shorter.
     usual = np.quantile(gaps, 0.25, method="lower")
-    regular = gaps[np.abs(gaps / usual - 1) < 0.05]
+    regular = gaps[np.abs(gaps / usual - 1) < 0.005]
     if len(regular) < 0.3 * len(gaps):  # no regular clock
-        regular = gaps[gaps < 3 * np.median(gaps)]
+        regular = gaps[gaps < 1.7 * np.median(gaps)]
     months = np.abs(gaps / (365.25 * 86400 / 12) - 1) < 0.09
     return float(gaps[months].mean() if runs[0].chart.epoch and months.mean() > 0.5 else regular.mean())
 

@@ -8,8 +8,9 @@ import xarray as xr
 from safetensors.numpy import save_file
 
 import rbfpde_lib as rp
-from rbfpde_lib.data.layout import Chart, sensor_dataset
+from rbfpde_lib.data.layout import Chart, all_readings, sensor_dataset
 from rbfpde_lib.forecasting import storage
+from rbfpde_lib.forecasting.frames import time_step
 from rbfpde_lib.forecasting.scores import snr
 from rbfpde_lib.rbf.plane import on_plane
 
@@ -137,3 +138,9 @@ def test_snr():
     assert snr(np.ones(3), np.array([1, 1, np.nan])) == -np.inf
     with pytest.raises(ValueError, match="lacks"):
         snr(DATA.isel(t=slice(5)), ahead)
+
+
+def test_the_time_step_ignores_gaps_jitter_and_stray_readings():
+    rng, t = np.random.default_rng(0), np.arange(200.0)
+    for times in (t[rng.random(200) < 0.5], t + rng.uniform(-0.04, 0.04, 200), np.append(t, 7.3)):
+        assert time_step(all_readings(wave(times))) == pytest.approx(1, rel=1e-3)
