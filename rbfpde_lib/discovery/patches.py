@@ -5,26 +5,52 @@ from itertools import pairwise, product
 from math import prod
 
 import numpy as np
+import xarray as xr
 from scipy.ndimage import median_filter
 
 from rbfpde_lib.data.layout import Array, Grid
 from rbfpde_lib.discovery.columns import Patch, Units
 from rbfpde_lib.discovery.gaps import SHORTEST, Box, boxes, fill, outliers
-from rbfpde_lib.discovery.spectrum import bands, extent, signal_to_noise, spline_counts
+from rbfpde_lib.discovery.spectrum import MOST_SPLINES, bands, extent, signal_to_noise, spline_counts
 
 ROWS = 640  # test functions on a single patch: their covariance is factorised many times
 SPLINES = 100_000  # coefficients of a field on a single patch
+BULK = 80  # modes along an axis that may hold the bulk of a patch's signal
 TILE, MOST_POINTS, MOST_PATCHES = 2**23, 2**25, 24
 
 Piece = tuple[dict[str, Array], dict[str, Array]]  # axes and fields
 
 
+def within_memory(runs: Sequence[xr.Dataset]) -> list[xr.Dataset]:
+    """The runs as they are, or if they are huge, a few tiles spread over them. Only those are loaded."""
+    if sum(prod(run.sizes.values()) for run in runs) <= TILE:
+        return list(runs)
+    tiles = []
+    for run in runs:
+        dims = sorted(map(str, run.sizes))
+        run = run.sortby([dim for dim in dims if not run.get_index(dim).is_monotonic_increasing])
+        shape = np.array([run.sizes[dim] for dim in dims])
+        parts = np.ones_like(shape)
+        while np.prod(np.ceil(shape / parts)) > TILE:
+            parts[np.argmax(shape / parts)] += 1
+        tiles += [(run, dict(zip(dims, box, strict=True))) for box in _tiling(shape, parts)]
+    kept, points = [], 0
+    # Steps of the golden ratio visit every part of the record early.
+    for i in np.argsort(np.arange(len(tiles)) * 0.6180339887 % 1):
+        run, box = tiles[i]
+        tile = run.isel(box).compute()
+        if all(values.notnull().any() for values in tile.values()):
+            kept.append(tile)
+            points += prod(tile.sizes.values())
+        if points > MOST_POINTS - TILE or len(kept) == MOST_PATCHES:
+            break
+    return kept or [tile]
+
+
 def make_patches(grids: Sequence[Grid], orders: Sequence[int]) -> tuple[list[Patch], dict[str, float]]:
     """Patches whose test functions have the derivatives ``orders``, and counts of what went into them."""
-    tiles = [(grid, box) for grid in grids for box in _tiles(grid)]
-    largest = max((prod(s.stop - s.start for s in box) for _, box in tiles), default=1)
     pieces = []
-    for grid, box in _spread(tiles, min(MOST_POINTS // largest, MOST_PATCHES)):
+    for grid, box in ((grid, box) for grid in grids for box in _unbroken(grid)):
         axes, fields = _cut((grid.axes, grid.fields), box)
         missing = np.any([np.isnan(values) for values in fields.values()], axis=0)
         pieces += [_cut((axes, fields), inner) for inner in boxes(missing)]
@@ -51,42 +77,48 @@ def make_patches(grids: Sequence[Grid], orders: Sequence[int]) -> tuple[list[Pat
         axes, fields = pieces.pop(0)
         grid = [(points - points[0]) / sizes[axis] for axis, points in axes.items()]
         fields = {name: fill(values / sizes[name], grid) for name, values in fields.items()}
-        patches.append(_patch((axes, fields), units, orders, share))
+        patches += _patches((axes, fields), units, orders, share)
     return patches, counts
 
 
-def _patch(piece: Piece, units: Units, orders: Sequence[int], share: float) -> Patch:
-    """The resolution and the test functions come from the spectrum. A box too rich for them is cropped."""
+def _patches(
+    piece: Piece, units: Units, orders: Sequence[int], share: float, whole: bool = False
+) -> list[Patch]:
+    """Resolution and test functions come from the spectrum. Of a box too rich for them, a few parts serve."""
     axes, fields = piece
     ratios, floors = zip(*map(signal_to_noise, fields.values()), strict=True)
     ratio = np.max(ratios, axis=0)
-    points = np.array([len(x) for x in axes.values()])
+    points = np.array(ratio.shape)
     budget = SPLINES * share
     needed = np.minimum(1.25 * extent(ratio, 1e-4) + 4, points)
-    if needed.prod() > 1.5 * budget and needed.max() > 2 * SHORTEST:
-        margins = np.where(needed > 0.8 * needed.max(), points // 6, 0)
-        return _patch(_cut(piece, tuple(map(slice, margins, points - margins))), units, orders, share)
+    parts = np.ceil(np.maximum(needed / MOST_SPLINES, extent(ratio, 0.02) / BULK)).astype(int)
+    while np.prod(needed / parts) > 1.5 * SPLINES:
+        parts[np.argmax(needed / parts)] += 1
+    parts = np.minimum(parts, points // SHORTEST)
+    if parts.max() > 1 and not whole:
+        chosen = _spread(_tiling(points, parts), max(int(4 * share), 1))
+        share /= np.sqrt(len(chosen))
+        return [patch for box in chosen for patch in _patches(_cut(piece, box), units, orders, share, True)]
     counts = spline_counts(ratio, list(axes.values()))
     while counts.prod() > budget and (counts > needed).any():
         counts[np.argmax(counts / needed)] -= 1
     highest = np.minimum(extent(ratio) + 4, 0.8 * counts - np.array(orders) / 2).astype(int)
     tests = bands(ratio, np.maximum(highest, 3), int(ROWS * share))
-    return Patch(axes, fields, units, counts, tests, orders, dict(zip(fields, floors, strict=True)))
+    return [Patch(axes, fields, units, counts, tests, orders, dict(zip(fields, floors, strict=True)))]
 
 
-def _tiles(grid: Grid) -> Iterator[Box]:
-    """Boxes that fit in memory, and that no long break in an axis runs through."""
-    shape = np.array([len(points) for points in grid.axes.values()])
-    parts = np.ones_like(shape)
-    while np.prod(shape / parts) > TILE:
-        parts[np.argmax(shape / parts)] += 1
+def _tiling(shape: np.ndarray, parts: np.ndarray) -> list[Box]:
+    edges = (np.linspace(0, n, count + 1).astype(int) for n, count in zip(shape, parts, strict=True))
+    return list(product(*([slice(*ends) for ends in pairwise(cuts)] for cuts in edges)))
+
+
+def _unbroken(grid: Grid) -> Iterator[Box]:
+    """The boxes that no long break in an axis runs through."""
     stretches = []
-    for (axis, points), count in zip(grid.axes.items(), parts, strict=True):
+    for points in grid.axes.values():
         steps = np.diff(points)
-        if not (steps > 0).all():
-            raise ValueError(f"{axis} has repeated or missing values. Average the repeats, or drop them.")
         breaks = np.flatnonzero(steps > 8 * median_filter(steps, 15, mode="mirror")) + 1
-        edges = np.union1d(breaks, np.linspace(0, len(points), count + 1).astype(int))
+        edges = [0, *breaks, len(points)]
         stretches.append([slice(a, b) for a, b in pairwise(edges) if b - a >= SHORTEST])
     return product(*stretches)
 

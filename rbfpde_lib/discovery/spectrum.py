@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+from scipy.fft import dct
 from scipy.ndimage import uniform_filter
 
 from rbfpde_lib.data.layout import Array
-from rbfpde_lib.discovery.bases import along, effective_ranks
+from rbfpde_lib.discovery.bases import effective_ranks
 
 PRECISION = 1e-5  # of a field's spread: no data counts as cleaner than this
 MOST_SPLINES = 320
@@ -29,16 +30,18 @@ def signal_to_noise(values: Array) -> tuple[Array, float]:
     """The power of each cosine mode of a field of unit spread over that of the noise, and a level for the
     noise if it is correlated between neighbours, and so stronger in the coarse modes. Otherwise that is 0.
     """
-    values, sample = values - values.mean(), int(20_000 ** (1 / max(values.ndim, 2)))
-    modes = along(values, (_cosines(n, np.arange(min(n, MOST_SPLINES))) for n in values.shape))
+    modes = values - values.mean()
+    for axis, size in enumerate(values.shape):
+        if size < 200:  # a matrix is quicker than the transform, for a prime size by far
+            modes = np.moveaxis(
+                np.tensordot(dct(np.eye(size), axis=0, norm="ortho"), modes, (1, axis)), 0, axis
+            )
+        else:
+            modes = dct(modes, axis=axis, norm="ortho")
     levels = []  # in the finest half of the modes of every axis, and in each octave below
-    for tops in (np.array(values.shape) // 2**octave for octave in range(5)):
-        if not levels or np.prod(tops - tops // 2) >= 50:
-            if (tops <= modes.shape).all():
-                corner = modes[tuple(slice(top // 2, top) for top in tops)]
-            else:
-                picks = (np.arange(top // 2, top, top // (2 * sample) + 1) for top in tops)
-                corner = along(values, map(_cosines, values.shape, picks))
+    for octave in range(5):
+        corner = modes[tuple(slice(n >> octave + 1, n >> octave) for n in values.shape)]
+        if not levels or corner.size >= 50:
             levels.append(max(float(np.median(np.abs(corner))) / 0.6745, PRECISION))
     # Correlated noise rises from the finest modes to a plateau, above which most of the field still stands.
     plateaus = [
@@ -46,16 +49,9 @@ def signal_to_noise(values: Array) -> tuple[Array, float]:
     ]
     correlated = 0.0
     if plateaus and plateaus[0] > 1.25 * levels[0]:
-        above = np.sum(modes[np.abs(modes) > 10 * plateaus[0]] ** 2) / np.sum(values**2)
+        above = np.sum(modes[np.abs(modes) > 10 * plateaus[0]] ** 2) / np.sum(modes**2)
         correlated = 1.4 * plateaus[0] if above > 0.7 else 0.0  # it is still rising there
     return local_power(modes / (correlated or levels[0])), correlated
-
-
-def _cosines(size: int, modes: np.ndarray) -> Array:
-    """Some rows of the orthonormal cosine transform."""
-    table = np.cos(np.pi / (2 * size) * np.arange(4 * size))
-    rows = table[np.outer(modes, 2 * np.arange(size) + 1) % len(table)]
-    return rows * np.sqrt((1 + (modes > 0)) / size)[:, None]
 
 
 def marginals(array: Array) -> list[Array]:
@@ -73,8 +69,8 @@ def extent(ratio: Array, tail: float = 0.0) -> np.ndarray:
 
 def bands(ratio: Array, highest: np.ndarray, rows: int) -> list[range]:
     """For each axis a range of modes below ``highest``: at most ``rows`` products, with the most signal."""
-    worth = np.log(np.maximum(ratio, 1))
     low, high = np.zeros_like(highest), np.minimum(highest, HIGHEST_MODE)
+    worth = np.log(np.maximum(ratio[tuple(map(slice, high))], 1))
     widest = 2.5 * rows ** (1 / len(high))  # a long, thin block of rows has a costly covariance
     while np.prod(high - low) > rows or (high - low).max() > widest:
         box = worth[tuple(map(slice, low, high))]
