@@ -88,6 +88,10 @@ def discover(
             )
         found = _method("sensors", options)(all_readings(runs), space, seed=seed, **options)
     else:
+        if method == "weak":
+            from rbfpde_lib.discovery.patches import within_memory
+
+            runs = within_memory(runs)
         grids = [
             to_grid(run.squeeze("t", drop=True) if steady and "t" in run.dims else run, chart) for run in runs
         ]
