@@ -67,6 +67,7 @@ class NeuralModel(Model):
         seed: int,
         preset: str = "default",
         effort: float = 1.0,
+        frames: int | None = None,
         device: str = "cpu",
         progress: bool | None = None,
         **unknown: Any,
@@ -80,6 +81,8 @@ class NeuralModel(Model):
             ``"paper-linear"`` their linear one.
         effort
             Scales the number of training steps.
+        frames
+            For the paper's networks: how many of a sequence's frames each step samples. By default all.
         device
             Where torch trains. Forecasts run on the CPU.
         progress
@@ -87,12 +90,13 @@ class NeuralModel(Model):
         """
         if unknown:
             raise ValueError(
-                f"The neural method has no option {', '.join(unknown)}. It has preset, effort, device and progress."
+                f"The neural method has no option {', '.join(unknown)}. It has preset, effort, frames, "
+                "device and progress."
             )
-        if preset not in PRESETS or not 0 < effort < np.inf:
-            raise ValueError(
-                f"preset is one of {PRESETS} and effort a positive number; got {preset!r} and {effort}."
-            )
+        if preset not in PRESETS:
+            raise ValueError(f"preset is one of {PRESETS}, not {preset!r}.")
+        if not 0 < effort < np.inf or (frames is not None and frames < 1):
+            raise ValueError(f"effort and frames must be positive; got {effort} and {frames}.")
         if device != "cpu" and not torch.get_device_module(device).is_available():
             raise ValueError(f"torch finds no {device!r} device here. Use device='cpu'.")
         known = replace(setting, boundary=_usable(setting.domain, setting.boundary, stacklevel=4))
@@ -108,7 +112,7 @@ class NeuralModel(Model):
                 torch.no_grad()
             ):  # the first validation loss stands for the boundary, which may be a function
                 data = [(run.t, run.points, run.values) for run in runs + held]
-                key = joblib.hash((data, preset, seed, rates, validate()))
+                key = joblib.hash((data, preset, frames, seed, rates, validate()))
             checkpoint = cache_folder("training", f"{key}.safetensors")
             options |= {"validate": validate, "checkpoint": checkpoint, "progress": progress}
             return train(network, descend, rates, seed, **options)
@@ -124,7 +128,7 @@ class NeuralModel(Model):
                 network = PaperNetwork(setting.names, units, setting.dt, order, preset == "paper-linear").to(
                     device
                 )
-                validation = fit_paper(network, runs, held, known, effort, seed, run_training)
+                validation = fit_paper(network, runs, held, known, effort, frames, seed, run_training)
             band = Band()
         # Among many runs the network can't have learned any by heart, so their errors count too.
         windows = ceil(200 * min(effort, 1) ** 0.4)

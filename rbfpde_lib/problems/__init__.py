@@ -1,5 +1,6 @@
 """Ground truth, sensor placement and noise, for lessons, studies and tests."""
 
+from rbfpde_lib.problems.contenders import Persistence, cached_fit
 from rbfpde_lib.problems.fields import (
     Case,
     burgers_2d,
@@ -22,11 +23,13 @@ __all__ = [
     "DISK",
     "SQUARE",
     "Case",
+    "Persistence",
     "Sequences",
     "add_noise",
     "burgers_2d",
     "burgers_fisher",
     "burgers_fisher_2d",
+    "cached_fit",
     "heat",
     "kmeans_sites",
     "noise_level",

@@ -6,6 +6,7 @@ import numpy as np
 
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.problems.elements import Elements
+from rbfpde_lib.problems.spectral import exponential_weights
 
 EARLY = 0.6  # until this time the flow is fastest, and a frame takes two steps
 
@@ -87,18 +88,9 @@ class BurgersFisher:
 
 def _weights(decay: Array, dt: float) -> list[np.ndarray]:
     """Each mode's decay over half a step, and the weights of its stages."""
-    exact = -dt * decay[:, None, None]
-    # The formulas cancel badly near z = 0, so each is taken as its mean on a circle round z.
-    z = exact[..., None] + np.exp(1j * np.pi * (np.arange(16) + 0.5) / 16)
-    e = np.exp(z)
-    stages = [
-        (np.exp(z / 2) - 1) / z,
-        (-4 - z + e * (4 - 3 * z + z**2)) / z**3,
-        2 * (2 + z + e * (z - 2)) / z**3,
-        (-4 - 3 * z - z**2 + e * (4 - z)) / z**3,
-    ]
-    half = np.exp(np.maximum(exact / 2, -20))  # smaller numbers underflow, which is slow
-    return [_single(half), *(_single(dt * stage.mean(axis=-1).real) for stage in stages)]
+    half, *stages = exponential_weights(-decay[:, None, None], dt)
+    # Smaller factors would underflow, which is slow.
+    return [_single(np.maximum(half, np.exp(-20))), *(_single(stage.real) for stage in stages)]
 
 
 def _single(array: Array) -> np.ndarray:

@@ -30,6 +30,7 @@ def score(model: Any, test: Sequences, *, history: int | None = None, **sensors:
     -------
     ``snr_sites`` and ``snr_domain`` in dB, and ``coverage_sites`` and ``coverage_domain``, the share of
     true values in the 90% band, each by ``(sequence, step)``. A step is a frame's number in its sequence.
+    Coverage is NaN for a model without a band.
     """
     history = model.order if history is None else history
     if not 1 <= history < len(test.t):
@@ -42,8 +43,11 @@ def score(model: Any, test: Sequences, *, history: int | None = None, **sensors:
         past = run.isel(t=slice(history))
         ahead = model.forecast(past, len(steps), at=at, domain=test.domain, boundary=test.boundary)
         truth = test.at(index, at).isel(t=steps)
-        covered = np.stack(
-            [np.abs(ahead[u].values - truth[u].values) <= BAND * ahead[f"{u}_std"].values for u in test.names]
+        widths = [BAND * np.asarray(ahead.get(f"{name}_std", np.nan)) for name in test.names]
+        misses = [np.abs(ahead[name].values - truth[name].values) for name in test.names]
+        banded = f"{test.names[0]}_std" in ahead
+        covered = np.where(
+            banded, [miss <= width for miss, width in zip(misses, widths, strict=True)], np.nan
         )
         for place, part in {"sites": slice(len(sites)), "domain": slice(len(sites), None)}.items():
             rows.setdefault(f"snr_{place}", []).append(

@@ -53,7 +53,10 @@ def wave(
     t, mesh, steady = _set_up(count, steps, domain, boundary, ("u",), nodes, layer=False)
 
     def slowness(points: Array) -> Array:
-        return np.broadcast_to(speed(points) if callable(speed) else speed, len(points)) ** -2.0
+        speeds = np.broadcast_to(speed(points) if callable(speed) else speed, len(points))
+        if not ((speeds > 0).all() and blend > 0):
+            raise ValueError("speed and blend must be positive everywhere.")
+        return speeds**-2.0
 
     def solve() -> tuple[np.ndarray, int]:
         height, sharpness, centre = _bumps(count, domain, seed)

@@ -51,7 +51,7 @@ class Band(nn.Module):
         units: Units,
         domain: Domain | None,
     ) -> Array:
-        """For a ``(steps + 1, points, M)`` forecast that started from ``points[sensors]``, ``age`` frames into a run."""
+        """Of a ``(steps + 1, points, M)`` forecast from ``points[sensors]``, ``age`` frames into a run."""
         leads = np.array_split(np.arange(1, len(forecast)), ceil(forecast.size / 2e5))
         parts = (_rows(forecast, part, points, sensors, age, units, domain) for part in leads if len(part))
         return np.concatenate([self(tensor(rows)).double().numpy() for rows in parts])
@@ -127,6 +127,6 @@ def _rows(
         np.log(np.abs(change) / size + 1e-3) / 3,
         depth[:, None],
         size,
-        gap(points, points[sensors], replace(units, spacing=2 * units.spacing))[:, None],
+        gap(points, points[sensors], replace(units, spacing=units.spacing / 2))[:, None],
     ]
     return np.stack(np.broadcast_arrays(*columns), axis=-1)

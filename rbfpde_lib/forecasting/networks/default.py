@@ -50,7 +50,7 @@ class Starts:
 
 
 class Pointwise(nn.Module):
-    """One small network at every node: ``(inputs, nodes, batch)`` to ``(outputs, nodes, batch)``, at first zero."""
+    """A small network at each node, zero at first: ``(inputs, ...)`` to ``(outputs, ...)``."""
 
     def __init__(self, *sizes: int) -> None:
         super().__init__()
@@ -91,8 +91,9 @@ class Network(nn.Module):
         self.step, self.stride, self.peak = step, stride, peak
         self.memory = 1 + (order - 1) * (2 * units.lags[0] - 1)  # frames that a start reads
         m, d, kernels = len(names), len(units.centre), len(KERNELS)
-        derivatives, channels = (d + 1) * (d + 2) // 2 if d <= 3 else d + 2, m * order
-        terms = m * derivatives + m * m * (d + 1) + 1
+        derivatives, channels = (d + 1) * (d + 2) // 2 if d <= 3 else 2, m * order
+        self.factors = d + 1 if d <= 3 else 1  # the value and the gradient, which enter products
+        terms = m * derivatives + m * m * self.factors + 1
         self.kernels = Kernels(units)
         self.gate = Pointwise(channels * (kernels + 1), 32, channels * kernels)
         self.refine = Pointwise(m * derivatives + channels * (kernels + 2) + 2, 48, 48, channels)
@@ -137,7 +138,7 @@ class Network(nn.Module):
         return Starts(*(part.float() for part in parts), torch.tensor(run.t[frames]))  # type: ignore[call-arg]
 
     def mixed(self, starts: Starts) -> Tensor:
-        """The kernels' means, weighted by their likelihood and a learned gate: ``(channels, nodes, batch)``."""
+        """The kernels' means, weighted by likelihood and a learned gate: ``(channels, nodes, batch)``."""
         evidence = starts.evidence - starts.evidence.amax(-1, keepdim=True)
         clues = torch.cat([(5 * evidence).asinh(), starts.size.log()[..., None] / 4], -1).flatten(1).T
         shares = (20 * evidence.clamp(min=-0.5) + 3 * self.gate(clues).T.view_as(evidence)).softmax(-1)
@@ -167,7 +168,7 @@ class Network(nn.Module):
         return state + ((weights.mT @ reach)[:, :, 0] * (3 * self.trust).sigmoid()).permute(1, 2, 0)
 
     def library(self, derivatives: Tensor) -> Tensor:
-        fields, slopes = derivatives[:, 0], derivatives[:, : len(self.units.centre) + 1].flatten(0, 1)
+        fields, slopes = derivatives[:, 0], derivatives[:, : self.factors].flatten(0, 1)
         products = (fields[:, None] * slopes).flatten(0, 1)
         return torch.cat([derivatives.flatten(0, 1), products, torch.ones_like(fields[:1])])
 
@@ -234,7 +235,7 @@ class Network(nn.Module):
     def forecast(
         self, run: Readings, frames: np.ndarray, hidden: np.ndarray, steps: int, at: Array, mesh: Mesh
     ) -> Array:
-        """The ``(w, steps + 1, len(at), M)`` fields from each of the ``frames`` on, in the network's units."""
+        """The ``(w, steps + 1, len(at), M)`` fields from each of the ``frames`` on, in network units."""
         starts, probes = self.starts(run, frames, hidden, mesh), dense(mesh.probes(run.points))[None]
         # Closer nodes or a faster flow than in training need shorter steps, or an explicit step blows up.
         fastest = float(self.stiffness(starts, mesh, probes).nan_to_num(0).max())

@@ -124,8 +124,8 @@ class Mesh:
 class SiteMesh(Mesh):
     """Past three dimensions no lattice fills the domain, so the nodes are the sensors themselves.
 
-    Points to forecast at are further nodes, which read the sensors and are read by none. The second
-    derivatives are summed into the Laplacian.
+    Points to forecast at are further nodes, which read the sensors and are read by none. The sensors
+    can't tell so many derivatives apart, so the only one is the Laplacian.
     """
 
     def __init__(self, sites: Array, at: Array, names: tuple[str, ...], units: Units) -> None:
@@ -133,9 +133,8 @@ class SiteMesh(Mesh):
         self.tree, self.edge, self.anchors = KDTree(points), Edge(0.0, names, sites[:0], units), np.arange(0)
         x, centres = points / units.spacing, sites / units.spacing
         inverse = np.linalg.inv(kernel.matrix(centres, centres) + 1e-2 * np.eye(len(sites)))
-        gradient = [kernel.matrix(x, centres, 1.0, (k,)) for k in range(d)]
         laplacian = sum(kernel.matrix(x, centres, 1.0, (k, k)) for k in range(d))
-        weights = sparse.csr_array(np.vstack([*gradient, laplacian]) @ inverse)
+        weights = sparse.csr_array(laplacian @ inverse)
         weights.resize(weights.shape[0], len(points))
         block = sparse.vstack([sparse.eye_array(len(points)), weights])
         self._finish(points, sites, [block] * len(names), units.spacing, None)

@@ -65,7 +65,8 @@ class PaperNetwork(nn.Module):
     def D(self, points: Array, centres: Array) -> Tensor:
         """The learned derivatives of each centre's kernel at each point: ``(features, points, centres)``."""
         x, y = torch.broadcast_tensors(self._scaled(points)[:, None], self._scaled(centres))
-        return self.L(torch.cat([x, y, self.phi(points, centres).float()[..., None]], -1)).permute(2, 0, 1)
+        pairs = torch.cat([x, y, self.phi(points, centres).float()[..., None]], -1)
+        return self.L(pairs.flatten(0, 1)).T.unflatten(1, pairs.shape[:2])
 
     def inverse(self, centres: Array) -> Tensor:
         """From values to coefficients, by regularised least squares."""
@@ -74,7 +75,9 @@ class PaperNetwork(nn.Module):
 
     def difference(self, matrices: Tensor, u: Tensor) -> Tensor:
         """``D Phi^-1`` and ``(frames, centres, M)`` values to ``(frames, points, M)``."""
-        return self.gain * self.F(torch.einsum("hij,tjm->timh", matrices, u).flatten(2))
+        features = torch.einsum("hij,tjm->timh", matrices, u).reshape(len(u) * matrices.shape[1], -1)
+        blocks = [self.F(block) for block in features.split(1024)]  # each stays in the processor's cache
+        return self.gain * torch.cat(blocks).view(len(u), matrices.shape[1], -1)
 
     def loss(self, points: Array, u: Tensor, target: Tensor, left_out: int) -> Tensor:
         """One sequence's mean squared miss at all its sensors, predicted without the one left out."""
@@ -87,7 +90,7 @@ class PaperNetwork(nn.Module):
     def forecast(
         self, run: Readings, frames: np.ndarray, hidden: np.ndarray, steps: int, at: Array, edge: Edge
     ) -> Array:
-        """The ``(w, steps + 1, len(at), M)`` fields from each of the ``frames`` on, in the network's units."""
+        """The ``(w, steps + 1, len(at), M)`` fields from each of the ``frames`` on, in network units."""
         forecasts, p = [], self.order
         for frame, left_out in zip(frames, hidden, strict=True):
             past = _filled(self.units.values(run.values[max(frame - LENGTH, 0) : frame + 1]))[-p:]
@@ -108,14 +111,14 @@ class PaperNetwork(nn.Module):
         return np.array(forecasts, dtype=float)
 
     def linearised(self, sites: Array, edge: Edge) -> tuple[Array, Array]:
-        """The nodes, and the ``(M, n, M, n)`` Jacobian of a frame's difference at zero, NaN where u is given."""
+        """The nodes, and the ``(M, n, M, n)`` Jacobian of the difference at zero, NaN where u is given."""
         centres, m = np.vstack([sites, edge.points]), len(self.names)
         matrices = (self.D(centres, centres) @ self.inverse(centres)).detach()
         jacobian = torch.func.jacrev(lambda u: self.difference(matrices, u.T[None])[0].T)(
             torch.zeros(m, len(centres))
         )
-        jacobian[:, len(sites) :] = torch.nan
-        return centres, jacobian.detach().double().numpy()
+        free = np.arange(len(centres))[:, None, None] < len(sites)
+        return centres, np.where(free, jacobian.detach().double().numpy(), np.nan)
 
     def _scaled(self, points: Array) -> Tensor:
         return tensor((points - self.units.centre) / self.units.radius, self.gain)
@@ -127,6 +130,7 @@ def fit_paper(
     held: list[Readings],
     setting: Setting,
     effort: float,
+    frames: int | None,
     seed: int,
     optimise: Callable[..., list[tuple[int, float]]],
 ) -> list[tuple[int, float]]:
@@ -150,8 +154,9 @@ def fit_paper(
     def descend(step: int, rng: np.random.Generator) -> None:
         shuffled = np.random.default_rng([seed, step // batches, 1]).permutation(len(training))
         batch = shuffled[step % batches * BATCH :][:BATCH]
-        for points, u, target in (training[k] for k in batch):  # one at a time stays in the processor's cache
-            (network.loss(points, u, target, int(rng.integers(target.shape[1]))) / len(batch)).backward()
+        for points, u, target in (training[k] for k in batch):
+            part, left_out = rng.permutation(len(u))[:frames], int(rng.integers(target.shape[1]))
+            (network.loss(points, u[part], target[part], left_out) / len(batch)).backward()
 
     def validate() -> float:
         return float(

@@ -141,7 +141,7 @@ def meshes(network: Any, runs: list[Readings], setting: Setting) -> list[Any]:
 def first_guess(
     runs: list[Readings], setting: Setting, units: Units, order: int | None, effort: float, seed: int
 ) -> Network:
-    """A network with its kernels trained, its library fitted by least squares, and its order and steps chosen."""
+    """A network with trained kernels, a library fitted by least squares, and its order and steps chosen."""
     rng, d = np.random.default_rng(seed), len(units.centre)
     peak = 2 * max(float(np.nanmax(np.abs(units.values(run.values)))) for run in runs) + 1
     assert setting.domain is not None
@@ -257,7 +257,7 @@ def _train_kernels(
 
 @torch.no_grad()
 def _regress(pool: Pool, order: int) -> tuple[float, Tensor, Tensor, Tensor]:
-    """Regresses the sensors' time differences on the library: R^2, coefficients, whitening and rates' size."""
+    """Regresses time differences on the library: R^2, the coefficients, whitening, and the rates' size."""
     network, units, rows, targets = pool.network, pool.network.units, [], []
     lag = units.lags[min(order, 2) - 1]
     leads = lag * np.arange(order + 1) - order * lag // 2

@@ -24,7 +24,7 @@ ABSENT = 1e9  # the variance of a reading that isn't there
 
 @dataclass(frozen=True)
 class Observed:
-    """``values`` and their ``variance``, ``(windows, channels, points)``, the ``anchors`` on the boundary first.
+    """``(windows, channels, points)`` values and variances, the ``anchors`` on the boundary first.
 
     The channels are each variable's value, then its rate of change, and so on up to the order in time.
     """
@@ -36,7 +36,7 @@ class Observed:
 
     @classmethod
     def of(cls, points: Array, frames: Array, anchors: int, order: int, units: Units) -> "Observed":
-        """Fits a polynomial in time to each point's ``(windows, frames, points, M)`` readings, NaN missing."""
+        """Fits a polynomial in time to ``(windows, frames, points, M)`` readings, NaN missing."""
         count, seen = frames.shape[1], np.isfinite(frames)
         powers = np.column_stack([np.arange(1.0 - count, 1) ** q / factorial(q) for q in range(order)])
         spread = np.linalg.inv(np.einsum("wtsm,tp,tq->wmspq", seen, powers, powers) + 1e-9 * np.eye(order))
@@ -68,13 +68,12 @@ class Kernels(torch.nn.Module):
         )
 
     def forward(self, observed: Observed, nodes: Array | None = None) -> tuple[torch.Tensor, torch.Tensor]:
-        """Each kernel's log likelihood a reading, ``(w, channels, kernels)``, and its mean at the ``nodes``."""
+        """Each kernel's log likelihood a reading, ``(w, channels, kernels)``, and its mean at ``nodes``."""
         size, seen = observed.size[..., None], observed.seen
         count, evidence, means = seen.sum(-1).clamp(min=1), [], []
         for (family, _, heeds), (shape, nugget, level) in zip(KERNELS, self.logs.exp(), strict=True):
             kernel, first = get_kernel(family), 0 if heeds else observed.anchors
             x = torch.tensor(observed.points[first:] / self.spacing)
-            # The prior's variance is larger than the readings' mean square by a factor that varies with the kernel.
             ridge = 1e-9 + nugget + (observed.variance[..., first:] / size**2).clamp(max=ABSENT)
             factor = torch.linalg.cholesky(kernel.matrix(x, x, shape) + level + ridge.diag_embed())
             white = torch.linalg.solve_triangular(
