@@ -79,9 +79,9 @@ class Windows:
     many integrations by parts leave no boundary terms. They are orthonormal, and sorted by position.
     """
 
-    def __init__(self, start: float, length: float, band: range, order: int, size: int) -> None:
+    def __init__(self, length: float, band: range, order: int, size: int) -> None:
         nodes, weights, derivatives = _gauss(size, order)
-        self.nodes, self.weights = start + length * nodes, length * weights
+        self.nodes, self.weights = length * nodes, length * weights
         self.derivatives = [matrix / length**k for k, matrix in enumerate(derivatives)]
         self.values = [values / length ** (k + 0.5) for k, values in enumerate(_beam(band, order, size))]
         self.integrals = [values * self.weights for values in self.values]

@@ -1,17 +1,16 @@
-"""The weak form on one box of a grid: its columns, and how noise in the fields reaches an equation's rows."""
+"""The weak form on one box of a grid: its columns, and how they change with the fields."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations_with_replacement, product
+from itertools import product
 from math import comb, prod
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.discovery.bases import Splines, Windows, along, blur, outer
-from rbfpde_lib.discovery.spectrum import PRECISION, wiener_gain
+from rbfpde_lib.discovery.spectrum import PRECISION, Pattern, line, wiener_gain
 from rbfpde_lib.equations.terms import Term, Token, apply
 
 Orders = tuple[int, ...]  # of a derivative, along each axis
@@ -34,7 +33,6 @@ class Patch:
     """A box without gaps, reduced to spline coefficients of its fields and a map of their noise.
 
     ``counts`` splines and the test functions ``bands``, clamped to ``orders``, serve each of the ``axes``.
-    ``floors`` holds the least noise level of each field.
     """
 
     def __init__(
@@ -45,15 +43,16 @@ class Patch:
         counts: Sequence[int],
         bands: Sequence[range],
         orders: Sequence[int],
-        floors: Mapping[str, float],
+        patterns: Mapping[str, Pattern],
     ) -> None:
         self.axes, self.units = tuple(axes), units
         self.starts = [points[0] for points in axes.values()]
         grid = [(points - points[0]) / units.sizes[axis] for axis, points in axes.items()]
         self.steps = {axis: x[-1] / (len(x) - 1) for axis, x in zip(axes, grid, strict=True)}
         splines = list(map(Splines, grid, counts))
+        # A Gauss rule needs pi / 4 nodes for each cosine mode in the integrand.
         self.windows = [
-            Windows(0, points[-1], band, p, int(0.8 * (max(count, band.stop + p) + band.stop + p)) + 4)
+            Windows(points[-1], band, p, int(0.8 * (max(count, band.stop + p) + band.stop + p)) + 4)
             for points, count, band, p in zip(grid, counts, bands, orders, strict=True)
         ]
         self.shape = tuple(map(len, bands))
@@ -61,9 +60,24 @@ class Patch:
             [basis.at(windows.nodes, k) for k in range(p + 1)]
             for basis, windows, p in zip(splines, self.windows, orders, strict=True)
         ]
-        self.coefficients, self.gains, self.variances, self.noise = {}, {}, {}, {}
+        self.coefficients: dict[str, Array] = {}
+        self.gains: dict[str, Array] = {}  # of the Wiener filter
+        self.measured: dict[str, Array] = {}  # the unfiltered fields at the nodes
+        self.variances: dict[str, Array] = {}  # of the noise at the nodes, times the volume of a cell
+        self.stripes: dict[str, dict[int, float]] = {}  # likewise, of offsets along each axis
+        self.noise: dict[str, float] = {}
+        self._reduce(grid, splines, fields, patterns)
+
+    def _reduce(
+        self,
+        grid: list[Array],
+        splines: list[Splines],
+        fields: Mapping[str, Array],
+        patterns: Mapping[str, Pattern],
+    ) -> None:
+        """Fit the splines, and take what they leave as the noise."""
         cells = outer(basis.cells for basis in splines)
-        # The noise is averaged over some hundreds of points, but an axis is cut in 12 at most.
+        # The noise is averaged over some hundreds of points, and over a twelfth of each axis or more.
         width = max((300 / cells.size) ** (1 / cells.ndim) / 2.5, 1 / 30)
         means = [blur(x, w.nodes, width * x[-1]) for x, w in zip(grid, self.windows, strict=True)]
         excess = 1.0
@@ -76,18 +90,21 @@ class Patch:
         # The roughest splines can swing wide between the points. Their noise must not.
         swings = (w.weights @ basis[0] ** 2 for basis, w in zip(self.splines, self.windows, strict=True))
         tame = outer(np.minimum(1.2 / swing, 1) for swing in swings)
-        self.measured = {}
         for name, values in fields.items():
             self.coefficients[name] = along(values, (basis.analysis for basis in splines))
             rest = (values - along(self.coefficients[name], (basis.synthesis for basis in splines))) ** 2
-            rest = rest / max(1 - prod(counts) / cells.size, 0.05) + PRECISION**2
+            rest = rest / max(1 - self.coefficients[name].size / cells.size, 0.05) + PRECISION**2
             self.noise[name] = float(np.sqrt(rest.mean()))
-            rest *= max(floors[name] / self.noise[name], 1) ** 2
+            rest *= max(patterns[name].correlated / self.noise[name], 1) ** 2
             level = float(np.mean(rest * cells))
             self.variances[name] = 0.95 * along(rest * cells, means) + 0.05 * level
             self.gains[name] = wiener_gain(self.coefficients[name], level * excess)
+            self.stripes[name] = {k: v * splines[k].cells.mean() for k, v in patterns[name].stripes.items()}
+            for k, density in self.stripes[name].items():
+                modes, area = line(k, len(grid)), cells.sum() / splines[k].cells.sum()
+                self.gains[name][modes] = wiener_gain(self.coefficients[name][modes], density * area)
             kept = self.gains[name] + (1 - self.gains[name]) * tame
-            self.measured[name] = self.values(kept * self.coefficients[name], (0,) * len(axes))
+            self.measured[name] = self.values(kept * self.coefficients[name], (0,) * len(grid))
 
     def orders(self, token: Token) -> Orders:
         return tuple(map(token.derivative.count, self.axes))
@@ -179,68 +196,3 @@ class Estimate:
                         weight = np.moveaxis(np.tensordot(matrix, weight, (1, axis)), 0, axis)
                 weights[name][kept] = weights[name].get(kept, 0) + weight
         return weights
-
-
-class Linearisation:
-    """An equation's rows to first order around an estimate, with the covariance that the noise gives them."""
-
-    def __init__(self, estimate: Estimate, equation: Mapping[Term, float]) -> None:
-        self.estimate, self.patch = estimate, estimate.patch
-        self.weights = estimate.adjoint(equation)
-        # What the denoising took out of the rows is put back, so it biases nothing to first order.
-        self.offset = sum(
-            self.patch.integrate(weight * (self.patch.measured[name] - estimate[Token(name)]), orders)
-            for name, weights in self.weights.items()
-            for orders, weight in weights.items()
-        )
-        covariance = self._covariance()
-        covariance[np.diag_indices_from(covariance)] *= 1 + 1e-11
-        self.factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
-
-    def whiten(self, terms: Sequence[Term]) -> Array:
-        """The columns of ``terms``, the target last, in rows of independent noise with unit variance."""
-        columns = self.estimate.columns(terms)
-        columns[:, -1] += self.offset
-        return solve_triangular(self.factor, columns, lower=True, check_finite=False)
-
-    def corrected(self, residual: Array) -> Estimate:
-        """The estimate after the least change to the measured fields that removes a whitened residual."""
-        patch = self.patch
-        multipliers = solve_triangular(self.factor, residual, lower=True, trans="T", check_finite=False)
-
-        def spread(orders: Orders) -> Array:
-            matrices = (w.values[k].T for w, k in zip(patch.windows, orders, strict=True))
-            return along(multipliers.reshape(patch.shape), matrices)
-
-        changes = {
-            name: patch.variances[name] * sum(weight * spread(orders) for orders, weight in weights.items())
-            for name, weights in self.weights.items()
-        }
-        return Estimate(patch, changes)
-
-    def _covariance(self) -> Array:
-        """Products of test functions are separable too, so the integrals go axis by axis, the last first."""
-        patch = self.patch
-        parts: dict[tuple, Array] = {}
-        for name, weights in self.weights.items():
-            for a, b in combinations_with_replacement(sorted(weights), 2):
-                key = tuple(zip(a, b, strict=True))
-                parts[key] = parts.get(key, 0) + patch.variances[name] * (
-                    weights[a] * weights[b] / (1 + (a == b))
-                )
-        for axis, windows in reversed(list(enumerate(patch.windows))):
-            merged: dict[tuple, list] = defaultdict(list)
-            for key, part in parts.items():
-                merged[key[:-1]].append((key[-1], part))
-            parts = {}
-            for key, group in merged.items():
-                pairs = np.concatenate([windows.pairs(*orders) for orders, _ in group])
-                stacked = np.concatenate([part for _, part in group], axis=-1)
-                total = pairs.T @ stacked.reshape(-1, len(pairs)).T
-                parts[key] = total.reshape(-1, *stacked.shape[:-1])
-        rows, d = prod(patch.shape), len(patch.shape)
-        half = (
-            parts[()].reshape(np.repeat(patch.shape, 2)).transpose(*range(0, 2 * d, 2), *range(1, 2 * d, 2))
-        )
-        half = half.reshape(rows, rows)
-        return half + half.T

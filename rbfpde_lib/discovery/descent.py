@@ -1,84 +1,38 @@
-"""The search for one left side's equation. Each candidate is weighed by the noise that it lets through.
+"""The search for one left side's equation.
 
-A `Trial` is an equation with its rows whitened by their covariance under that equation, so its squared
-residual is the chi-square distance from the data to the equation's nearest solution. In those rows, one
-Gram matrix scores all other subsets of terms; the best are then confirmed by trials of their own.
+In the whitened rows of one `Trial`, a Gram matrix scores all other subsets of terms. The best of them get
+trials of their own, until none is cheaper.
 """
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import chain
 from math import prod
 
 import numpy as np
 
 from rbfpde_lib.data.layout import Array
-from rbfpde_lib.discovery.columns import Estimate, Linearisation
+from rbfpde_lib.discovery.columns import Estimate
 from rbfpde_lib.discovery.selection import Choice, Misfit, Subsets, complexity, penalties
+from rbfpde_lib.discovery.trial import Trial
 from rbfpde_lib.equations.terms import Term
 
 RESOLVED = 1e-6  # a share of the bare left side's chi-square too small to be worth a term
 TRUNCATION = 3e-4  # the share that a simulation's own discretisation error may have
-SYSTEMATIC = 25  # the independent observations that a misfit beyond the noise is taken to amount to
 SIMPLE = 6  # the complexity of the terms that are tried first: that of a cube, or of a fourth derivative
 HOPELESS = 0.8  # a subset that leaves this share of the left side isn't worth a trial
-CAUTIOUS, BOLD = 40, 150  # the same, for the first guess and for exploring
+# How many independent observations a misfit beyond the noise amounts to: in the verdict, the first guess,
+# and while exploring.
+SYSTEMATIC, CAUTIOUS, BOLD = 25, 40, 150
 ROUNDS = 6
-DEBUG = False
-
-
-class Trial:
-    """``target = sum(coefficients * terms)``, linearised around ``estimates`` and refitted there."""
-
-    def __init__(self, target: Term, coefficients: dict[Term, float], estimates: Sequence[Estimate]) -> None:
-        equation = {target: 1.0} | {term: -value for term, value in coefficients.items()}
-        self.target, self.estimates = target, estimates
-        self.parts = [Linearisation(estimate, equation) for estimate in estimates]
-        columns, side = self.rows(list(coefficients))
-        norms = np.linalg.norm(columns, axis=0) + 1e-300
-        solution = np.linalg.lstsq(columns / norms, side)[0] / norms
-        self.coefficients = dict(zip(coefficients, solution, strict=True))
-        self.residual = side - columns @ solution
-        self.chi_square = float(self.residual @ self.residual)
-
-    def rows(self, terms: Sequence[Term]) -> tuple[Array, Array]:
-        """The whitened columns of ``terms``, and of the left side."""
-        both = np.vstack([part.whiten([*terms, self.target]) for part in self.parts])
-        return both[:, :-1], both[:, -1]
-
-    @cached_property
-    def imbalance(self) -> float:
-        """The share of the left side that is left over beyond the noise, with all rows weighted alike.
-
-        An equation that is very sensitive to ripples has a solution near any field, and so a small
-        chi-square, but it doesn't balance.
-        """
-        shares = zip(self.parts, self._split(self.residual), strict=True)
-        left = sum(
-            np.sum((p.factor @ share) ** 2) - 3 * np.vdot(p.factor.T, p.factor.T) for p, share in shares
-        )
-        whole = sum(np.sum(estimate.columns([self.target]) ** 2) for estimate in self.estimates)
-        return float(max(left, 0) / (whole + 1e-300))
-
-    def _split(self, rows: Array) -> list[Array]:
-        return np.split(rows, np.cumsum([len(part.factor) for part in self.parts])[:-1])
-
-    def improved(self) -> "Trial":
-        """The next trial, around fields moved towards a solution, though no further than noise accounts for.
-
-        Such fields keep little of the noise, so their columns don't bias the fit.
-        """
-        trust = min(1, 1.5 * len(self.residual) / (self.chi_square + 1e-300))
-        estimates = self.estimates
-        if trust > 0.2 and max(max(e.patch.noise.values()) for e in estimates) > 1e-3:
-            shares = self._split(trust * self.residual)
-            estimates = [part.corrected(share) for part, share in zip(self.parts, shares, strict=True)]
-        return Trial(self.target, self.coefficients, estimates)
 
 
 class Descent:
-    """The best equation for ``target`` among ``terms``, which are sorted by complexity."""
+    """The best equation for ``target`` among ``terms``, once `run` has been called.
+
+    ``best`` is its trial, and ``subsets`` holds its rivals, scored in its rows. ``bare`` is the trial of
+    ``target = 0``, and ``closest`` the one nearest to the data, however many terms it takes.
+    """
 
     def __init__(
         self, estimates: Sequence[Estimate], target: Term, terms: list[Term], required: Sequence[Term]
@@ -100,7 +54,7 @@ class Descent:
         What is left beyond the noise is systematic, and counts as a few observations, not as one a row.
         """
         excess = np.maximum(chi_square - self.noise_limit, 0)
-        random = self.rows * np.log((chi_square - excess + self.floor) / (self.rows + self.floor))
+        random = (chi_square - excess - self.rows) / (1 + self.floor / self.rows)
         return random + SYSTEMATIC * np.log1p(excess / (SYSTEMATIC + self.floor))
 
     def variance(self, chi_square: float) -> float:
@@ -120,13 +74,10 @@ class Descent:
         """Whether noise accounts for a chi-square, by default the best trial's."""
         return (self.best.chi_square if chi_square is None else chi_square) < self.noise_limit + self.floor
 
-    @cached_property
-    def simple(self) -> list[Term]:
-        return [t for t in self.terms if complexity(t) <= SIMPLE or t in self.required] or self.terms
-
     def run(self, rng: np.random.Generator) -> None:
         """Simple terms first: under heavy noise, intricate ones can mimic them."""
-        for terms in (self.simple, self.terms):
+        simple = [term for term in self.terms if complexity(term) <= SIMPLE or term in self.required]
+        for terms in (simple or self.terms, self.terms):
             if not self._settled():
                 self._explore(terms)
             for _ in range(ROUNDS):
@@ -228,24 +179,10 @@ class Descent:
             last, trial = trial, trial.improved()
             if trial.chi_square > 0.85 * last.chi_square - self.floor:
                 break
-        if DEBUG:
-            from rbfpde_lib.equations.terms import term_name
-
-            u = self.estimates[0].patch.units
-            print(
-                term_name(self.target),
-                self.rows,
-                f"null {self.bare.chi_square:.3g} pred {choice.residual:.4g} own {trial.chi_square:.4g}",
-                f"imb {trial.imbalance:.2g} cost {self.cost(trial):.1f}",
-                {
-                    term_name(t): float(f"{c * u.of(self.target) / u.of(t):.3g}")
-                    for t, c in trial.coefficients.items()
-                },
-            )
         cost = self.cost(trial)
         if origin is self.best and self._settled() and self._penalty(trial) < self._penalty(origin):
-            # Two equations see different parts of the noise, so the simpler also gets a hearing in shared rows.
-            cost = min(cost, (cost + choice.cost) / 2)
+            # Two equations see different parts of the noise, so the simpler is also heard in shared rows.
+            cost = min(cost, choice.cost)
         if cost < self.cost(self.best):
             self.best = trial
         self.closest = min(self.closest, trial, key=lambda t: self.cost(t, bold=True))

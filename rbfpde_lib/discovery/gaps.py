@@ -59,7 +59,7 @@ def outliers(values: Array, axes: Sequence[Array]) -> np.ndarray:
             bends[..., 1:-1] = _bends(lines, points)
         bends[..., 0], bends[..., -1] = bends[..., 1], bends[..., -2]
         np.minimum(kinks, bends, out=kinks)
-    # For Gaussian noise this is over five standard deviations.
+    # Gaussian noise passes this a few times in a million.
     factor = 6 + 3 * values.ndim
     typical = np.median(kink[~np.isnan(scaled)][:: values.size // 50_000 | 1])
     suspects = np.argwhere(kink > max(factor * typical, 0.01))

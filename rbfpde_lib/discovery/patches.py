@@ -47,10 +47,10 @@ def within_memory(runs: Sequence[xr.Dataset]) -> list[xr.Dataset]:
     return kept or [tile]
 
 
-def make_patches(grids: Sequence[Grid], orders: Sequence[int]) -> tuple[list[Patch], dict[str, float]]:
+def make_patches(grids: Sequence[Grid], orders: Sequence[int]) -> tuple[list[Patch], dict[str, int]]:
     """Patches whose test functions have the derivatives ``orders``, and counts of what went into them."""
     pieces = []
-    for grid, box in ((grid, box) for grid in grids for box in _unbroken(grid)):
+    for grid, box in [(run, box) for run in grids for box in _unbroken(run)]:
         axes, fields = _cut((grid.axes, grid.fields), box)
         missing = np.any([np.isnan(values) for values in fields.values()], axis=0)
         pieces += [_cut((axes, fields), inner) for inner in boxes(missing)]
@@ -75,8 +75,8 @@ def make_patches(grids: Sequence[Grid], orders: Sequence[int]) -> tuple[list[Pat
     patches = []
     while pieces:
         axes, fields = pieces.pop(0)
-        grid = [(points - points[0]) / sizes[axis] for axis, points in axes.items()]
-        fields = {name: fill(values / sizes[name], grid) for name, values in fields.items()}
+        places = [(points - points[0]) / sizes[axis] for axis, points in axes.items()]
+        fields = {name: fill(values / sizes[name], places) for name, values in fields.items()}
         patches += _patches((axes, fields), units, orders, share)
     return patches, counts
 
@@ -86,7 +86,7 @@ def _patches(
 ) -> list[Patch]:
     """Resolution and test functions come from the spectrum. Of a box too rich for them, a few parts serve."""
     axes, fields = piece
-    ratios, floors = zip(*map(signal_to_noise, fields.values()), strict=True)
+    ratios, patterns = zip(*map(signal_to_noise, fields.values()), strict=True)
     ratio = np.max(ratios, axis=0)
     points = np.array(ratio.shape)
     budget = SPLINES * share
@@ -104,7 +104,7 @@ def _patches(
         counts[np.argmax(counts / needed)] -= 1
     highest = np.minimum(extent(ratio) + 4, 0.8 * counts - np.array(orders) / 2).astype(int)
     tests = bands(ratio, np.maximum(highest, 3), int(ROWS * share))
-    return [Patch(axes, fields, units, counts, tests, orders, dict(zip(fields, floors, strict=True)))]
+    return [Patch(axes, fields, units, counts, tests, orders, dict(zip(fields, patterns, strict=True)))]
 
 
 def _tiling(shape: np.ndarray, parts: np.ndarray) -> list[Box]:

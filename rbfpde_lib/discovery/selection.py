@@ -32,7 +32,10 @@ def complexity(term: Term) -> int:
 def penalties(terms: Sequence[Term]) -> Array:
     """The chi-square that each term must gain: more, the more terms there are that are no more complex."""
     sizes = np.array([complexity(term) for term in terms])
-    return 8 + 3 * np.log(np.searchsorted(np.sort(sizes), sizes, side="right"))
+    # A product of derivatives rectifies noise, so its chance scores have a long tail.
+    orders = [[len(token.derivative) for token in term if token.derivative] for term in terms]
+    rough = np.array([sum(own) - 2 if len(own) > 1 else 0 for own in orders])
+    return 8 + 3 * np.log(np.searchsorted(np.sort(sizes), sizes, side="right")) + 3 * rough
 
 
 class Subsets:

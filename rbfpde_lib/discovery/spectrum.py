@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import dct
@@ -26,10 +27,20 @@ def wiener_gain(coefficients: Array, noise: float) -> Array:
     return 1 - 1.5 * noise / np.maximum(local_power(coefficients), 1.5 * noise)
 
 
-def signal_to_noise(values: Array) -> tuple[Array, float]:
-    """The power of each cosine mode of a field of unit spread over that of the noise, and a level for the
-    noise if it is correlated between neighbours, and so stronger in the coarse modes. Otherwise that is 0.
-    """
+class Pattern(NamedTuple):
+    """Noise that isn't independent from point to point, and that the residual of a fit would understate."""
+
+    correlated: float  # its level in the coarse modes if neighbours share it, else 0
+    stripes: dict[int, float]  # by axis, the variance of offsets that vary along that axis alone
+
+
+def line(axis: int, dimension: int, beside: int = 0) -> tuple:
+    """The index of the modes that vary along one axis alone, or of those ``beside`` them."""
+    return tuple(slice(None) if k == axis else beside for k in range(dimension))
+
+
+def signal_to_noise(values: Array) -> tuple[Array, Pattern]:
+    """For a field of unit spread, each cosine mode's power over the noise's, and the noise's pattern."""
     modes = values - values.mean()
     for axis, size in enumerate(values.shape):
         if size < 200:  # a matrix is quicker than the transform, for a prime size by far
@@ -42,7 +53,7 @@ def signal_to_noise(values: Array) -> tuple[Array, float]:
     for octave in range(5):
         corner = modes[tuple(slice(n >> octave + 1, n >> octave) for n in values.shape)]
         if not levels or corner.size >= 50:
-            levels.append(max(float(np.median(np.abs(corner))) / 0.6745, PRECISION))
+            levels.append(_level(corner))
     # Correlated noise rises from the finest modes to a plateau, above which most of the field still stands.
     plateaus = [
         coarse for fine, coarse in pairwise(levels) if 10 * PRECISION < coarse < 1.8**values.ndim * fine
@@ -51,7 +62,22 @@ def signal_to_noise(values: Array) -> tuple[Array, float]:
     if plateaus and plateaus[0] > 1.25 * levels[0]:
         above = np.sum(modes[np.abs(modes) > 10 * plateaus[0]] ** 2) / np.sum(modes**2)
         correlated = 1.4 * plateaus[0] if above > 0.7 else 0.0  # it is still rising there
-    return local_power(modes / (correlated or levels[0])), correlated
+    noise, stripes = correlated or levels[0], {}
+    for axis, size in enumerate(values.shape if values.ndim > 1 else ()):
+        own, *beside = (modes[line(axis, values.ndim, k)] for k in range(3))
+        level = _level(own[size // 2 :])
+        flat = _level(own[size // 8 : size // 4 + 1]) < 5 * level  # unlike the tail of a smooth field
+        if flat and level > 4 * max(noise, *(_level(other[size // 2 :]) for other in beside)):
+            stripes[axis] = level**2 * size / values.size
+            own *= noise / level
+    if stripes:  # as in the residual, they also count as noise at each point
+        noise = np.sqrt(noise**2 + sum(stripes.values()))
+    return local_power(modes / noise), Pattern(correlated, stripes)
+
+
+def _level(modes: Array) -> float:
+    """The standard deviation of noise that fills most of some modes."""
+    return max(float(np.median(np.abs(modes))) / 0.6745, PRECISION)
 
 
 def marginals(array: Array) -> list[Array]:
