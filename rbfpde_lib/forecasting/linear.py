@@ -161,8 +161,14 @@ class LinearModel(Model):
         z = frames @ self.basis.T
         members = _weights(self.errors[:usable])
         blend = sum(w * roll(self.propagators[k], lagged(z, ends, self.lags[k]), steps) for k, w in members)
-        rest = frames[ends] - z[ends] @ self.basis
-        return blend @ self.basis + rest[:, None] * self.memory ** np.arange(1, steps + 1)[:, None]
+        rest = frames - z @ self.basis
+        # What the basis missed in the fit was mostly noise. A new run may put lasting patterns there.
+        usual = self.spreads[1][-1] * frames.shape[1] + 1e-30
+        memory = (np.vdot(rest[1:], rest[:-1]) + usual * self.memory) / (
+            np.vdot(rest[:-1], rest[:-1]) + usual
+        )
+        fading = np.clip(memory, 0, 0.99) ** np.arange(1, steps + 1)
+        return blend @ self.basis + rest[ends, None] * fading[:, None]
 
     def _variance(self, usable: int, leads: np.ndarray) -> Array:
         """Measured at some leads; past the last it grows like a random walk's, up to the data's own."""

@@ -120,3 +120,10 @@ def test_too_little_data_is_refused():
         model.forecast(DATA.isel(t=slice(None, None, 2)), 1)
     finer = model.forecast(waves(np.arange(0, 20.1, 0.5)), 3)
     np.testing.assert_allclose(finer["u"], waves([21, 22, 23])["u"], atol=1e-3)
+
+
+def test_a_pattern_that_the_fit_never_saw_does_not_vanish_in_a_step():
+    history = DATA.isel(t=slice(5)).copy(deep=True)
+    history["u"][:, 3] += 1
+    ahead = rp.fit(DATA, method="linear", order=1).forecast(history, 1)
+    assert (ahead["u"] - waves([5])["u"])[0, 3] == pytest.approx(1, abs=0.1)
