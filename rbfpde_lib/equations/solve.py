@@ -1,36 +1,41 @@
 """`solve`: equations and a starting field in, the solution out."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from itertools import islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 from tqdm import tqdm
 
 from rbfpde_lib.data.layout import Array, Chart, axis_names, is_sensors, sensor_dataset
+from rbfpde_lib.equations.given import Initial, as_dataset, boundary_on_plane, known_fields, starting_state
 from rbfpde_lib.equations.sampling import Samples, grid_nodes
 from rbfpde_lib.equations.stability import stabilised
 from rbfpde_lib.equations.stepping import march, march_explicitly, settle
-from rbfpde_lib.equations.system import Equations, Forcing, System, by_field, space_order
-from rbfpde_lib.rbf.boundary import Boundary
+from rbfpde_lib.equations.system import Equations, Space, System, by_field, space_order
+from rbfpde_lib.equations.terms import time_order
+from rbfpde_lib.rbf.boundary import Boundary, Values
 from rbfpde_lib.rbf.collocation import Scheme
 from rbfpde_lib.rbf.domains import Domain, Nodes, around
 from rbfpde_lib.rbf.plane import on_plane
 
-Profile = float | Callable[[Array], ArrayLike]
 DEFAULT_NODES = {1: 500, 2: 2500, 3: 6000}
 MAX_NODES, MAX_VALUES = 500_000, 500_000_000
 
 
 def solve(
     equations: Equations,
-    initial: xr.Dataset | Profile | Mapping[str, Profile] | None = None,
+    initial: Initial | None = None,
     t: ArrayLike | None = None,
     *,
     domain: Domain | None = None,
     boundary: Boundary | xr.Dataset | None = None,
-    forcing: Forcing | xr.Dataset | None = None,
+    forcing: Mapping[str, Values] | xr.Dataset | None = None,
     at: ArrayLike | None = None,
     nodes: int | Nodes | None = None,
     stepper: str = "adaptive",
@@ -42,7 +47,7 @@ def solve(
     Parameters
     ----------
     equations
-        An Equation or its text, or a list or dict of them, one for each field.
+        An Equation or its text; a list or dict of them, one for each field; or a Discovery.
     initial
         A Dataset, whose first frame is the start; or a number or function ``f(points)``, or a dict of those
         by name, which holds at t = 0. For second order in time, the velocity is the entry ``u_t``, else it
@@ -56,10 +61,10 @@ def solve(
         a dict of these by field; ``"periodic"``; or a Dataset to read the values from. By default the
         boundary keeps its starting values.
     forcing
-        The other fields in the equations, as functions ``f(t, points)`` by name or as a Dataset. By default
-        they are read from ``boundary`` or ``initial``.
+        The other fields in the equations, as numbers or functions ``f(t, points)`` by name, or as a Dataset.
+        By default they are read from ``boundary`` or ``initial``.
     at
-        ``(n, d)`` points to return. By default those of ``initial``, else the nodes.
+        ``(n, d)`` points to return. By default those of ``initial`` or another Dataset, else the nodes.
     nodes
         How many nodes, or the nodes themselves. By default a grid's own points.
     stepper, tolerance
@@ -73,125 +78,186 @@ def solve(
     ValueError
         Also when the equation is ill-posed or its solution blows up.
     """
-    found = by_field(equations)
+    found = by_field(getattr(equations, "equations", equations))
+    orders = {name: time_order(equation.target) for name, equation in found.items()}
+    initial, boundary, forcing = map(as_dataset, (initial, boundary, forcing))
+    _check_options(stepper, tolerance, scheme)
+    _check_kind(orders, initial, t, boundary)
+    if t is None and boundary is None:
+        boundary = initial
+
+    datasets = [source for source in (initial, boundary, forcing) if isinstance(source, xr.Dataset)]
+    chart = Chart.of(datasets[0]) if datasets else Chart(axis_names(_dimension(domain, nodes)))
+    layout = None
+    if datasets:
+        layout = Samples(datasets[0], min(datasets[0], key=lambda name: name not in found), chart)
+    domain, highest = on_plane(chart, domain, None)[0], space_order(found.values())
+    domain, nodes = _place_nodes(domain, nodes, layout, boundary, highest)
+    points, inside = _output_points(at, chart, domain, nodes, layout)
+    if (1 if t is None else np.size(t)) * len(points) * len(found) > MAX_VALUES:
+        raise ValueError(f"The result would hold over {MAX_VALUES:,} values. Ask for fewer times or points.")
+
+    conditions, known = (
+        boundary_on_plane(boundary, found, chart),
+        known_fields(found, forcing, datasets, chart),
+    )
+    space = Space(orders, nodes, conditions, space_order=highest, forcing=known, scheme=Scheme(**scheme))
+    space.axes = chart.axes  # a vertical section has x and z
+    system = System(found, space)
+    begin, state = starting_state(system, 0.0 if initial is None else initial, chart)
+    if t is None:
+        stamps, times, states = np.zeros(1), np.zeros(1), iter([settle(system, state)])
+    else:
+        stamps, times = _times(t, begin, chart)
+        states = _evolve(system, begin, state, times, stepper, tolerance)
+
+    solved = _read(space, times, states, points, inside)
+    if at is None and layout is not None:
+        result = layout.like(stamps, solved)
+    else:
+        result = sensor_dataset(stamps, chart.unproject(points), solved, chart.coords)
+    return result.isel(t=0, drop=True) if t is None else result
+
+
+def _check_options(stepper: str, tolerance: float, scheme: Mapping[str, Any]) -> None:
     if stepper not in ("adaptive", "explicit"):
         raise ValueError(f"stepper must be 'adaptive' or 'explicit', not {stepper!r}.")
-    datasets = [source for source in (forcing, boundary, initial) if isinstance(source, xr.Dataset)]
-    layout = datasets[-1] if datasets else None
-    if layout is not None:
-        chart = Chart.of(layout)
-    elif domain is not None or isinstance(nodes, Nodes):
-        chart = Chart(axis_names(domain.dimension if domain else nodes.points.shape[1]))  # type: ignore[union-attr]
-    else:
-        raise ValueError("Pass a domain, such as rp.Box([(0, 1)]), or a Dataset as initial.")
-    copied = isinstance(boundary, xr.Dataset)
-    domain, conditions = on_plane(chart, domain, None if isinstance(boundary, xr.Dataset) else boundary)
-    if isinstance(boundary, xr.Dataset):
-        conditions = {name: Samples(boundary, name, chart) for name in found}
-    periodic = isinstance(boundary, str) and boundary == "periodic"
-    own = None if layout is None else Samples(layout, next(iter(layout.data_vars)), chart)
+    if not 1e-12 <= tolerance <= 0.1:
+        raise ValueError(f"tolerance must be from 1e-12 to 0.1, not {tolerance}.")
+    options = [*(solve.__kwdefaults__ or ()), *(field.name for field in fields(Scheme))]
+    if unknown := [name for name in scheme if name not in options]:
+        raise ValueError(f"solve has no option {unknown[0]!r}. Its options are {', '.join(options)}.")
 
-    if nodes is None and own is not None and not is_sensors(own.data):
-        # Values copied from data also fix the slope, through a second layer of nodes.
-        layers = (space_order(found.values()) + 1) // 2 if copied else 1
-        nodes = grid_nodes(own, domain, periodic=periodic, layers=max(layers, 1))
-    if not isinstance(nodes, Nodes):
-        domain = domain or around(own.points)  # type: ignore[union-attr]
-        count = DEFAULT_NODES.get(domain.dimension, 6000) if nodes is None else nodes
-        if not 5 <= count <= MAX_NODES:
-            raise ValueError(f"nodes must be from 5 to {MAX_NODES:,}, not {count:,}.")
-        nodes = domain.nodes(count, periodic=periodic)
-    if len(nodes.points) > MAX_NODES:
-        raise ValueError(
-            f"The grid has {len(nodes.points):,} points and the limit is {MAX_NODES:,}. Pass nodes."
-        )
 
-    known: dict[str, Any] = {str(name): data for data in datasets[::-1] for name in data.data_vars}
-    needed = {token.name for equation in found.values() for token in equation.tokens} - set(found)
-    known = {name: Samples(data, name, chart) for name, data in known.items() if name in needed}
-    if isinstance(forcing, Mapping) and not isinstance(forcing, xr.Dataset):
-        known |= on_plane(chart, None, forcing)[1]  # type: ignore[arg-type]
-    system = System.on(found, nodes, conditions, forcing=known, scheme=Scheme(**scheme))
-    space = system.space
-
-    points = chart.project(at) if at is not None else nodes.points if own is None else own.points
-    inside = domain.contains(points) if domain and not periodic else np.ones(len(points), dtype=bool)
-    if at is not None and not inside.all():
-        raise ValueError(f"The point {np.asarray(at)[~inside][0]} is outside the domain.")
-    if at is None and own is not None and domain is None and not is_sensors(own.data):
-        inside = own.water
-    reader = space.reader(None if points is nodes.points else points[inside])
-
-    if not any(space.orders.values()):
-        if boundary is None and not isinstance(initial, xr.Dataset):
-            raise ValueError("A steady equation needs boundary values: pass boundary.")
-        times, skip = np.zeros(1), 0
-        states = iter(
-            [settle(system, _starting_state(system, 0.0 if initial is None else initial, chart)[1])]
-        )
-    else:
-        if t is None or initial is None or not all(space.orders.values()):
-            raise ValueError("To solve in time, pass initial and t, and give each field a time derivative.")
-        begin, state = _starting_state(system, initial, chart)
-        asked = chart.seconds(np.atleast_1d(t))
-        if (
-            not np.isfinite(asked).all()
-            or (np.diff(asked) <= 0).any()
-            or asked[0] < begin - 1e-9 * np.ptp(asked)
-        ):
+def _check_kind(orders: Mapping[str, int], initial: Any, t: Any, boundary: Any) -> None:
+    """A problem is steady and has boundary values, or it evolves and has a start and times."""
+    if any(orders.values()):
+        if not all(orders.values()):
             raise ValueError(
-                f"t must ascend, and begin no earlier than the start, t = {chart.stamps(np.array(begin))}."
+                f"The equation for {min(orders, key=orders.__getitem__)} needs a time derivative too."
             )
-        skip = int(asked[0] > begin)
-        times = np.r_[[begin] * skip, asked]
-        if stepper == "explicit" or len(times) == 1:
-            states = march_explicitly(system, state, times)
-        else:
-            states = march(stabilised(system, begin, state, np.ptp(times)), state, times, tolerance=tolerance)
+        if t is None or initial is None:
+            raise ValueError("To solve in time, pass initial and t.")
+    elif t is not None:
+        raise ValueError("The equation has no time derivative. Add one, or leave t out for the steady state.")
+    elif boundary is None and not isinstance(initial, xr.Dataset):
+        raise ValueError("A steady equation needs boundary values: pass boundary.")
 
-    if len(times) * len(points) * len(found) > MAX_VALUES:
+
+def _dimension(domain: Any, nodes: Any) -> int:
+    if isinstance(domain, Domain):
+        return domain.dimension
+    if isinstance(nodes, Nodes):
+        return nodes.points.shape[1]
+    raise ValueError("Pass a domain, such as rp.Box([(0, 1)]), or one Dataset as initial.")
+
+
+def _place_nodes(
+    domain: Domain | None, nodes: int | Nodes | None, layout: Samples | None, boundary: Any, order: int
+) -> tuple[Domain | None, Nodes]:
+    """The nodes given, or a grid's own points, or a lattice. Only the lattice needs a domain."""
+    periodic = isinstance(boundary, str) and boundary == "periodic"
+    if nodes is None and layout is not None and not is_sensors(layout.data):
+        # Values copied from data also fix the slope, through a second layer of nodes.
+        layers = max((order + 1) // 2, 1) if isinstance(boundary, xr.Dataset) else 1
+        nodes = grid_nodes(layout, domain, periodic=periodic, layers=layers)
+    if isinstance(nodes, Nodes):
+        if len(nodes.points) > MAX_NODES:
+            raise ValueError(
+                f"{len(nodes.points):,} nodes is over the limit. Pass nodes={MAX_NODES} or fewer."
+            )
+        if boundary is not None and periodic != (nodes.period is not None):
+            raise ValueError(
+                "boundary='periodic' goes with box.nodes(count, periodic=True), and no other does."
+            )
+        return domain, nodes
+    if domain is None:
+        assert layout is not None
+        domain = around(layout.points)
+    count = DEFAULT_NODES[min(domain.dimension, 3)] if nodes is None else nodes
+    if np.ndim(count):
         raise ValueError(
-            f"The solution would hold over {MAX_VALUES:,} values. Ask for fewer times or points."
+            "nodes is a count, or what domain.nodes(count) returns. For the points to return, use at."
         )
-    values = np.full((len(times), len(found), len(points)), np.nan)
+    if not 5**domain.dimension <= count <= MAX_NODES:
+        raise ValueError(
+            f"nodes must be at least 5 an axis, here {5**domain.dimension:,}, and at most {MAX_NODES:,}; "
+            f"it is {count:,}."
+        )
+    return domain, domain.nodes(count, periodic=periodic)
+
+
+def _output_points(
+    at: ArrayLike | None, chart: Chart, domain: Domain | None, nodes: Nodes, layout: Samples | None
+) -> tuple[Array, np.ndarray]:
+    """The points to return, on the chart's plane, and which of them have a solution."""
+    if at is None:
+        if layout is None:
+            return nodes.points, np.ones(len(nodes.points), dtype=bool)
+        on_own_grid = domain is None and nodes.cell is not None
+        return layout.points, layout.water if on_own_grid else _inside(layout.points, domain, nodes)
+    d = len(chart.coords)
+    given = np.atleast_1d(np.empty(0) if isinstance(at, xr.Dataset) else np.asarray(at, dtype=float))
+    if given.ndim == 1:
+        given = given[:, None] if d == 1 else given[None]
+    if given.shape[1:] != (d,) or not given.size or not np.isfinite(given).all():
+        raise ValueError(f"at must be an (n, {d}) array of finite points, with the columns {chart.coords}.")
+    points = chart.project(given)
+    if not (inside := _inside(points, domain, nodes)).all():
+        raise ValueError(f"The point {given[~inside][0]} is outside the domain.")
+    return points, inside
+
+
+def _inside(points: Array, domain: Domain | None, nodes: Nodes) -> np.ndarray:
+    """Whether each point is in the domain, or for want of one, within half a spacing of the nodes' region."""
+    if nodes.period is not None:
+        return np.ones(len(points), dtype=bool)
+    if domain is not None:
+        return domain.contains(points)
+    points, own, slack = points * nodes.stretch, nodes.points * nodes.stretch, nodes.spacing / 2
+    nearest = KDTree(own).query(points)[1]
+    normals = np.vstack([np.zeros_like(nodes.interior), nodes.normals])
+    beyond = ((points - own[nearest]) * normals[nearest]).sum(axis=1)
+    return (beyond < slack) & ((points > own.min(axis=0) - slack) & (points < own.max(axis=0) + slack)).all(
+        axis=1
+    )
+
+
+def _times(t: ArrayLike, begin: float, chart: Chart) -> tuple[np.ndarray, Array]:
+    """The times asked for, as the result's coordinate and as numbers."""
+    stamps = np.atleast_1d(t)
+    if chart.epoch is not None and stamps.dtype.kind in "OU":
+        stamps = pd.to_datetime(stamps, utc=True).tz_localize(None).to_numpy()
+    times = chart.seconds(stamps)
+    if times.ndim > 1 or not times.size or not np.isfinite(times).all() or (np.diff(times) <= 0).any():
+        raise ValueError("t must be a list of one or more times, in ascending order.")
+    # The start may have been stored in single precision.
+    if times[0] < begin - min(2e-7 * abs(begin), 0.01 * np.diff(times).min(initial=np.inf)):
+        raise ValueError(f"t must begin no earlier than the start, t = {chart.stamps(np.array(begin))}.")
+    return stamps, np.maximum(times, begin)
+
+
+def _evolve(
+    system: System, begin: float, state: Array, times: Array, stepper: str, tolerance: float
+) -> Iterator[Array]:
+    """The state at each of the times, from its value at ``begin``."""
+    stops = np.union1d(begin, times)
+    if stepper == "explicit" or len(stops) == 1:
+        states = march_explicitly(system, state, stops)
+    else:
+        states = march(stabilised(system, begin, state, np.ptp(stops)), state, stops, tolerance=tolerance)
+    return islice(states, len(stops) - len(times), None)
+
+
+def _read(
+    space: Space, times: Array, states: Iterator[Array], points: Array, inside: np.ndarray
+) -> dict[str, Array]:
+    """Each field's ``(times, points)`` values, NaN outside."""
+    reader = space.reader(None if points is space.nodes.points else points[inside])
+    values = np.full((len(space.orders), len(times), len(points)), np.nan)
     with np.errstate(over="ignore", invalid="ignore"):
         for k, state in enumerate(tqdm(states, "Solving", len(times), leave=False, delay=3, disable=None)):
-            values[k][:, inside] = (reader @ space.extended(times[k], state[:, None])).reshape(len(found), -1)
-    fields = {name: values[skip:, m] for m, name in enumerate(found)}
-    stamps = np.atleast_1d(t) if any(space.orders.values()) else times  # type: ignore[arg-type]
-    if at is None and own is not None:
-        result = own.like(stamps, fields)
-    else:
-        result = sensor_dataset(stamps, chart.unproject(points), fields, chart.coords)
-    return result if any(space.orders.values()) else result.isel(t=0, drop=True)
-
-
-def _starting_state(system: System, initial: Any, chart: Chart) -> tuple[float, Array]:
-    """The time at which the solution starts, and the state then."""
-    space, points = system.space, system.space.nodes.points
-    state, begin, differenced = np.zeros(space.size), 0.0, []
-    if not isinstance(initial, Mapping):
-        initial = dict.fromkeys(space.orders, initial)
-    for block in space.blocks:
-        key = block.name + "_" * bool(block.derivative) + "".join(block.derivative)
-        if key not in initial and not block.derivative:
-            raise ValueError(f"initial has no {key}; it has {list(initial)}.")
-        if isinstance(initial, xr.Dataset):
-            samples = Samples(initial, key if key in initial else block.name, chart, space.nodes.period)
-            begin = samples.t[0]
-            if key in initial:
-                state[space.block(block)] = samples(begin, points)
-            elif len(samples.t) > 1 and len(block.derivative) == 1:
-                dt = samples.t[1] - begin
-                state[space.block(block)] = (samples(samples.t[1], points) - samples(begin, points)) / dt
-                differenced.append((space.block(block), dt))
-        elif key in initial:
-            profile = initial[key]
-            state[space.block(block)] = np.ravel(
-                profile(chart.unproject(points)) if callable(profile) else profile
+            values[:, k, inside] = (reader @ space.extended(times[k], state[:, None])).reshape(
+                len(values), -1
             )
-    if not np.isfinite(state).all():
-        raise ValueError("initial must be finite everywhere in the domain.")
-    for rows, dt in differenced:  # the difference of two frames is the velocity half a step late
-        state[rows] -= dt / 2 * system.rate(begin, state[:, None])[rows, 0]
-    return begin, state
+    return dict(zip(space.orders, values, strict=True))

@@ -5,6 +5,7 @@ import xarray as xr
 from scipy.special import j0, jn_zeros
 
 import rbfpde_lib as rp
+from rbfpde_lib.data.layout import sensor_dataset
 from rbfpde_lib.equations.system import System
 from rbfpde_lib.rbf.collocation import Scheme
 
@@ -222,9 +223,125 @@ LINE = {"domain": rp.Box([(0, 1)]), "nodes": 50}
         ("u_t = f", {"boundary": 0}, "forcing="),
         ("u_t = u_xx", {"boundary": "wall"}, "Give a number"),
         ("u_t = u_xx", {"boundary": 0, "at": [[2.0]]}, "outside the domain"),
-        ("u_xx = 1", {"boundary": rp.Neumann(0)}, "up to a constant"),
+        ("u_xx = 1", {"boundary": rp.Neumann(0), "t": None}, "up to a constant"),
+        ("u_xx = 1", {"boundary": 0}, "no time derivative"),
+        ("u_t = u_xx", {"neighbours": 9}, "no option 'neighbours'.*neighbors"),
+        ("u_t = u_xx", {"tolerance": 0}, "tolerance must be"),
+        ("u_t = u_xx", {"t": []}, "one or more times"),
+        ("u_t = u_xx", {"t": [-1, 1]}, "no earlier than the start"),
+        ("u_t = u_xx", {"domain": [(0, 1)]}, "rp.Box"),
+        ("u_t = u_xx", {"nodes": np.ones((9, 1))}, "nodes is a count"),
+        ("u_t = u_x1x1", {"domain": rp.Box([(0, 1)] * 10), "nodes": None}, "5 an axis"),
+        ("u_t = u_xx", {"nodes": LINE["domain"].nodes(20, periodic=True), "boundary": 0}, "periodic=True"),
+        (
+            "u_t = u_xx",
+            {"nodes": LINE["domain"].nodes(20), "domain": None, "at": [1.2]},
+            "outside the domain",
+        ),
+        ("u_t = u_xx", {"at": [[0.5, 0.5]]}, r"\(n, 1\) array"),
+        ("u_t = u_xx", {"initial": lambda x, y: x}, r"function of \(points\)"),
+        ("u_t = u_xx", {"initial": lambda p: np.exp(1j * p)}, "two real ones"),
+        ("u_t = u_xx", {"initial": np.ones(7)}, "one value for each"),
+        ("u_tt = u_xx", {"initial": {"u": 0, "ut": 1}}, "start from.*u_t"),
+        ("u_t = u_xx", {"boundary": lambda p: 0}, r"function of \(t, points\)"),
+        ("u_t = f", {"forcing": lambda t, p: 1}, "names each field"),
+        ("u_t = f", {"forcing": {"f": lambda t, p: np.nan * p}}, "must be finite"),
     ],
 )
 def test_mistakes_are_named(equation, options, message):
     with pytest.raises(ValueError, match=message):
-        rp.solve(equation, 1.0, [0, 2], **LINE, **options)
+        rp.solve(equation, **{"initial": 1.0, "t": [0, 2], **LINE, **options})
+
+
+def grid(function, **axes):
+    return xr.Dataset({"u": (tuple(axes), function(*np.meshgrid(*axes.values(), indexing="ij")))}, axes)
+
+
+X, T = np.linspace(0, np.pi, 21), np.linspace(0, 1, 6)
+COOLING = grid(lambda t, x: np.exp(-t) * np.sin(x), t=T, x=X)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (COOLING.where(COOLING.x != X[5], -9999), {}, "-9999"),
+        (COOLING.isel(t=[0, 0, 1]), {}, "t repeats"),
+        (COOLING.isel(x=[0, *range(21)]), {}, "x repeats"),
+        (COOLING.rename(t="time"), {}, "rename it to t"),
+        (COOLING.swap_dims(x="station"), {}, "called site"),
+        (COOLING, {"at": [[4.0]]}, "outside the domain"),
+        (COOLING, {"domain": rp.Box([(0, 5)])}, "doesn't cover the domain"),
+    ],
+)
+def test_mistakes_in_data_are_named(data, options, message):
+    with pytest.raises(ValueError, match=message):
+        rp.solve("u_t = u_xx", data, T, **options)
+
+
+def test_a_point_in_a_hole_is_refused_when_only_the_nodes_are_known():
+    options = {"nodes": rp.Annulus(0.5, 1).nodes(300), "boundary": lambda t, p: p[:, 0]}
+    assert rp.solve("u_xx + u_yy = 0", at=[0.7, 0.1], **options).u.item() == pytest.approx(0.7)
+    with pytest.raises(ValueError, match="outside the domain"):
+        rp.solve("u_xx + u_yy = 0", at=[0.1, 0.1], **options)
+
+
+@pytest.mark.parametrize("role", ["initial", "boundary"])
+def test_a_steady_problem_takes_its_edge_from_a_grid(role):
+    data = grid(lambda x, y: x**2 + y**2, x=X, y=X[:15])
+    hollow = data.copy(deep=True)
+    hollow.u[1:-1, 1:-1] = 0
+    for f in (4, 4 + 0 * data.u):
+        xr.testing.assert_allclose(rp.solve("u_xx + u_yy = f", forcing={"f": f}, **{role: hollow}), data)
+
+
+def test_axes_keep_their_names_in_a_vertical_section():
+    data = grid(lambda t, x, z: np.exp(-t) * np.sin(z) + x, t=T, x=X[:9], z=X)
+    xr.testing.assert_allclose(rp.solve("u_t = u_zz", data, T, boundary=data), data, atol=1e-3)
+    with pytest.raises(ValueError, match="axes"):
+        rp.solve("u_t = u_yy", data, T)
+
+
+def test_an_uneven_shuffled_grid():
+    x = np.random.default_rng(0).permutation(np.pi * (1 - np.cos(X)) / 2)
+    data = grid(lambda t, x: np.exp(-t) * np.sin(x), t=T, x=x)
+    xr.testing.assert_allclose(rp.solve("u_t = u_xx", data, T), data, atol=1e-4)
+
+
+def test_single_precision_times_match_their_doubles():
+    data = COOLING.astype("float32").assign_coords(t=np.float32(T + 100.3))
+    np.testing.assert_allclose(rp.solve("u_t = u_xx", data, T + 100.3, boundary=data).u, COOLING.u, atol=1e-4)
+
+
+def test_a_data_array_is_a_start_and_keeps_its_units():
+    u = rp.solve("u_t = u_xx", COOLING.u.assign_attrs(units="K"), T).u
+    assert u.attrs == {"units": "K"}
+    np.testing.assert_allclose(u, COOLING.u, atol=1e-4)
+
+
+def test_dates_may_be_text_in_any_zone():
+    data = COOLING.assign_coords(t=pd.Timestamp("2020-01-01") + pd.to_timedelta(T, "s"))
+    solved = rp.solve("u_t = u_xx", data, ["2020-01-01T01:00:01+01:00"])
+    xr.testing.assert_allclose(solved, data.isel(t=[-1]), atol=1e-4)
+
+
+def test_sensors_in_degrees_across_the_date_line():
+    lon, lat = np.random.default_rng(0).uniform(-1, 1, (2, 60))
+    u = np.sin(lon - 0.3 * T[:, None]) + lat
+    data = sensor_dataset(T, np.column_stack([lon % 360 - 180, lat]), {"u": u}, ("lon", "lat"))
+    solved = rp.solve(f"u_t = -{0.3 * 111_195}*u_x", data, T, boundary=data, nodes=200, tolerance=1e-4)
+    xr.testing.assert_allclose(solved, data, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "equation"),
+    [
+        ("burgers", "u_t = -u*u_x + 0.1*u_xx"),
+        ("kdv", "u_t = -6*u*u_x - u_xxx"),
+        ("kuramoto_sivashinsky", "u_t = -u*u_x - u_xx - u_xxxx"),
+        ("allen_cahn", "u_t = 0.0001*u_xx + 5*u - 5*u**3"),
+    ],
+)
+def test_the_public_files_are_reproduced_from_their_first_frame(name, equation, public_data):
+    data = rp.load_example(name).isel(t=slice(100))
+    solved = rp.solve(equation, data.isel(t=0), data.t, boundary="periodic")
+    assert (solved.u - data.u).std() < 1e-4 * data.u.std()
