@@ -20,10 +20,12 @@ def evidence(found: Discovery, name: str) -> Figure:
     chosen = found.equations[name]
     figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.2))
     front = [equation for equation in found.front.get(name, []) if equation.error]
-    left.plot([len(equation.terms) for equation in front], [e.error for e in front], "o-", label="best found")
+    errors = [equation.error or 0.0 for equation in front]
+    wide = max(errors, default=0) > 10 * min(errors, default=0)
+    left.plot([len(equation.terms) for equation in front], errors, "o-", label="best found")
     if chosen.error:
         left.plot(len(chosen.terms), chosen.error, "o", ms=12, mfc="none", mew=2, label="chosen")
-    left.set(xlabel="number of terms", ylabel="relative error", yscale="log" if front else "linear")
+    left.set(xlabel="number of terms", ylabel="relative error", yscale="log" if wide else "linear")
     left.set_title(f"Size against error, for {name}", parse_math=False)
     left.xaxis.set_major_locator(MaxNLocator(integer=True))
     left.legend()
