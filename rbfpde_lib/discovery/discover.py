@@ -97,17 +97,7 @@ def discover(
         ]
         found = _method(method, options)(grids, space, seed=seed, **options)
 
-    units = ({"t": "s"} if chart.epoch and not steady else {}) | (
-        {"x": "m", "y": "m"} if chart.centre else {}
-    )
-    return replace(
-        found,
-        equations={name: replace(equation, units=units) for name, equation in found.equations.items()},
-        front={
-            name: [replace(equation, units=units) for equation in row] for name, row in found.front.items()
-        },
-        method=found.method or method,
-    )
+    return replace(found.in_units(chart, steady=steady), method=found.method or method)
 
 
 def _method(name: str, options: Mapping[str, Any]) -> Callable[..., Discovery]:

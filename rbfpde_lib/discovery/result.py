@@ -1,10 +1,11 @@
 """What a discovery returns, and how it shows and saves itself."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 from typing import Any, Self
 
+from rbfpde_lib.data.layout import Chart
 from rbfpde_lib.equations.equation import FORMAT_VERSION, Equation, check_format, read_json
 from rbfpde_lib.equations.notation import HTML
 from rbfpde_lib.equations.terms import term_name
@@ -39,6 +40,16 @@ class Discovery:
     @property
     def verdict(self) -> str:
         return f"{'Reliable' if self.reliable else 'Not reliable'}. {self.reason}".strip()
+
+    def in_units(self, chart: Chart, *, steady: bool = False) -> Self:
+        """The same, with each equation saying that dates became seconds and lon/lat metres."""
+        units = {"t": "s"} if chart.epoch and not steady else {}
+        units |= {"x": "m", "y": "m"} if chart.centre else {}
+        return replace(
+            self,
+            equations={name: replace(equation, units=units) for name, equation in self.equations.items()},
+            front={name: [replace(each, units=units) for each in row] for name, row in self.front.items()},
+        )
 
     def __repr__(self) -> str:
         return "\n".join([*(f"{equation:.4g}" for equation in self.equations.values()), self.verdict])

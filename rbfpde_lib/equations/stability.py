@@ -29,11 +29,6 @@ def spectral_radius(matrix: sparse.csr_array) -> float:
     return 1.05 * float(np.exp(np.log(growth[-10:]).mean()))
 
 
-def stable_step(system: System, t: float, state: Array, time_scale: float) -> float:
-    """A Runge-Kutta step that is stable near ``state`` and resolves the time scale."""
-    return 1 / max(spectral_radius(system.jacobian(t, state)) / RUNGE_KUTTA_REACH, 8 / time_scale)
-
-
 def stabilised(system: System, t: float, state: Array, duration: float) -> System:
     """The system, with damping of the shortest waves if they would otherwise ring for long.
 

@@ -1,6 +1,6 @@
 """Solving a collocated system: in time, or by Newton's method if it is steady."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -42,33 +42,21 @@ def march(system: System, state: Array, t: Array, *, tolerance: float = 1e-6) ->
         yield stepper.dense_output()(time)
 
 
-def march_evenly(
-    system: System, state: Array, t: Array, dt: float, weights: Array | None = None
-) -> Iterator[Array]:
-    """A ``(size, batch)`` state at each time, by classical Runge-Kutta steps of at most ``dt``.
+def cubic_weights(knots: Array, at: Array) -> sparse.csr_array:
+    """The matrix that interpolates from ascending ``knots`` by the cubic through the nearest four."""
+    width = min(4, len(knots))
+    near = np.clip(np.searchsorted(knots, at) - 2, 0, len(knots) - width)[:, None] + np.arange(width)
+    gaps, own = knots[near][:, :, None] - knots[near][:, None, :], np.eye(width, dtype=bool)
+    weights = np.where(own, 1, (at[:, None] - knots[near])[:, None] / np.where(own, 1, gaps)).prod(axis=2)
+    return sparse.csr_array((weights.ravel(), near.ravel(), width * np.arange(len(at) + 1)), (len(at), len(knots)))
 
-    Fixed steps make the result a smooth function of the start and the coefficients, as fitting needs.
-    """
-    steps = max(int(np.ceil((t[-1] - t[0]) / dt - 1e-9)), 1)
-    dt, now, slope = (t[-1] - t[0]) / steps, 0, system.rate(t[0], state, weights)
-    yield state
-    for place in np.minimum((t[1:] - t[0]) / dt, steps):
-        while now < place - 1e-9 or not now:
-            time, before, first = t[0] + now * dt, state, slope
-            second = system.rate(time + dt / 2, before + dt / 2 * first, weights)
-            third = system.rate(time + dt / 2, before + dt / 2 * second, weights)
-            fourth = system.rate(time + dt, before + dt * third, weights)
-            state = before + dt / 6 * (first + 2 * (second + third) + fourth)
-            now, slope = now + 1, system.rate(time + dt, state, weights)
-        s = place - now + 1  # between steps, the cubic with the right values and slopes at both ends
-        if s > 1 - 1e-9:
-            yield state
-        else:
-            yield (
-                before
-                + s * s * (3 - 2 * s) * (state - before)
-                + dt * s * (1 - s) * ((1 - s) * first - s * slope)
-            )
+
+def factorised(matrix: sparse.sparray) -> Callable[[Array], Array]:
+    """A solver for a matrix whose pattern is nearly symmetric, as stencils' are."""
+    try:
+        return splu(sparse.csc_array(matrix), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.01).solve
+    except RuntimeError:
+        raise Diverged("The equations are singular on these nodes. Check the boundary conditions.") from None
 
 
 def march_explicitly(system: System, state: Array, t: Array) -> Iterator[Array]:
@@ -94,10 +82,7 @@ def settle(system: System, state: Array) -> Array:
         jacobian = system.jacobian(0.0, state)
         if np.abs(jacobian.sum(axis=1)).max() <= 1e-11 * np.abs(jacobian).max():
             raise ValueError("The solution is fixed only up to a constant. Give a Dirichlet value somewhere.")
-        try:
-            solve = splu((jacobian + held).tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.01).solve
-        except RuntimeError:
-            break
+        solve = factorised(jacobian + held)
         step = solve(-residual(state))
         length = np.linalg.norm(step)
         if system.is_linear or length <= 1e-9 * np.linalg.norm(state):

@@ -1,7 +1,7 @@
 """Equations on collocation nodes: the method of lines turns them into d(state)/dt = rate(t, state)."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from operator import mul
 from typing import Any
 
@@ -57,7 +57,7 @@ class Space:
         forcing: Forcing | None = None,
         scheme: Scheme | None = None,
     ) -> None:
-        self.orders, self.nodes, self.forcing = dict(orders), nodes, dict(forcing or {})
+        self.orders, self.nodes, self.forcing = dict(orders), nodes, {} if forcing is None else forcing
         self.axes, self.count = axis_names(nodes.points.shape[1]), len(nodes.points)
         self.blocks = [
             Token(name, ("t",) * k) for name, order in orders.items() for k in range(max(order, 1))
@@ -74,6 +74,12 @@ class Space:
             )
         self.free = np.concatenate([self.fields[block.name].free for block in self.blocks])
         self._matrices: dict[Token, sparse.csr_array] = {}
+        self._readers: dict[bytes | None, sparse.csr_array] = {}
+
+    @cached_property
+    def bare(self) -> "Space":
+        """The same nodes without boundary conditions, which a starting state need not meet."""
+        return Space(self.orders, self.nodes) if self.rows else self
 
     def block(self, token: Token) -> slice:
         start = self.blocks.index(token) * self.count
@@ -114,7 +120,11 @@ class Space:
 
     def reader(self, points: Array | None = None) -> sparse.csr_array:
         """The matrix from an extended state to every field at the points: rows run over (field, point)."""
-        return sparse.vstack(self.matrices([Token(name) for name in self.orders], points), format="csr")
+        key = None if points is None else points.tobytes()
+        if key not in self._readers:
+            self._readers = dict(list(self._readers.items())[-40:])
+            self._readers[key] = sparse.vstack(self.matrices(list(map(Token, self.orders)), points), format="csr")
+        return self._readers[key]
 
     def known(self, token: Token, t: float) -> Array:
         """A coordinate or a forcing field at the nodes, as a column."""
