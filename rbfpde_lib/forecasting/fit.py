@@ -120,7 +120,7 @@ def _choose(runs: list[Readings], setting: Setting, order: int | None, seed: int
             notes[method] = str(reason)
         return errors.get(method, np.inf)
 
-    linear, equation = attempt("linear"), attempt("equation")
+    linear, equation = attempt("linear"), attempt("equation", insist=False)
     if equation < linear / 2 or linear < 0.02:
         notes["neural"] = "Not trained: a quicker method leaves it little to gain."
     elif attempt("neural", effort=PROBE) < 0.9 * min(linear, equation):
