@@ -59,10 +59,10 @@ def outliers(values: Array, axes: Sequence[Array]) -> np.ndarray:
             bends[..., 1:-1] = _bends(lines, points)
         bends[..., 0], bends[..., -1] = bends[..., 1], bends[..., -2]
         np.minimum(kinks, bends, out=kinks)
-    # Gaussian noise passes this a few times in a million.
+    # Gaussian noise hardly ever passes this.
     factor = 6 + 3 * values.ndim
     typical = np.median(kink[~np.isnan(scaled)][:: values.size // 50_000 | 1])
-    suspects = np.argwhere(kink > max(factor * typical, 0.01))
+    suspects = np.argwhere(kink > max(factor * float(typical), 0.01))
     reach = {1: 15, 2: 3}.get(values.ndim, 2)
     offsets = np.argwhere(np.ones((2 * reach + 1,) * values.ndim))[:: 1 if values.ndim < 4 else 7] - reach
     wild = np.zeros(values.shape, dtype=bool)

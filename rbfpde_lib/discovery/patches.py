@@ -47,7 +47,9 @@ def within_memory(runs: Sequence[xr.Dataset]) -> list[xr.Dataset]:
     return kept or [tile]
 
 
-def make_patches(grids: Sequence[Grid], orders: Sequence[int]) -> tuple[list[Patch], dict[str, int]]:
+def make_patches(
+    grids: Sequence[Grid], orders: Sequence[int], *, wary: bool = False
+) -> tuple[list[Patch], dict[str, int]]:
     """Patches whose test functions have the derivatives ``orders``, and counts of what went into them."""
     pieces = []
     for grid, box in [(run, box) for run in grids for box in _unbroken(run)]:
@@ -55,13 +57,13 @@ def make_patches(grids: Sequence[Grid], orders: Sequence[int]) -> tuple[list[Pat
         missing = np.any([np.isnan(values) for values in fields.values()], axis=0)
         pieces += [_cut((axes, fields), inner) for inner in boxes(missing)]
     if not pieces:
-        sizes = ", ".join(f"{len(points)} in {axis}" for axis, points in grids[0].axes.items())
+        shape = ", ".join(f"{len(points)} in {axis}" for axis, points in grids[0].axes.items())
         raise ValueError(
             f"The weak form needs a box of {SHORTEST} points along every axis, free of wide gaps, and this "
-            f"grid ({sizes}) has none. Give a longer record or a finer grid."
+            f"grid ({shape}) has none. Give a longer record or a finer grid."
         )
     pieces = _spread(pieces, MOST_PATCHES)
-    sizes = {axis: max(np.ptp(axes[axis]) for axes, _ in pieces) for axis in grids[0].axes}
+    sizes = {axis: max(float(np.ptp(axes[axis])) for axes, _ in pieces) for axis in grids[0].axes}
     counts = {"points": sum(prod(map(len, axes.values())) for axes, _ in pieces), "outliers": 0}
     for name in grids[0].fields:
         for axes, fields in pieces:
@@ -77,16 +79,16 @@ def make_patches(grids: Sequence[Grid], orders: Sequence[int]) -> tuple[list[Pat
         axes, fields = pieces.pop(0)
         places = [(points - points[0]) / sizes[axis] for axis, points in axes.items()]
         fields = {name: fill(values / sizes[name], places) for name, values in fields.items()}
-        patches += _patches((axes, fields), units, orders, share)
+        patches += _patches((axes, fields), units, orders, share, wary)
     return patches, counts
 
 
 def _patches(
-    piece: Piece, units: Units, orders: Sequence[int], share: float, whole: bool = False
+    piece: Piece, units: Units, orders: Sequence[int], share: float, wary: bool, whole: bool = False
 ) -> list[Patch]:
     """Resolution and test functions come from the spectrum. Of a box too rich for them, a few parts serve."""
     axes, fields = piece
-    ratios, patterns = zip(*map(signal_to_noise, fields.values()), strict=True)
+    ratios, patterns = zip(*(signal_to_noise(values, wary=wary) for values in fields.values()), strict=True)
     ratio = np.max(ratios, axis=0)
     points = np.array(ratio.shape)
     budget = SPLINES * share
@@ -98,13 +100,15 @@ def _patches(
     if parts.max() > 1 and not whole:
         chosen = _spread(_tiling(points, parts), max(int(4 * share), 1))
         share /= np.sqrt(len(chosen))
-        return [patch for box in chosen for patch in _patches(_cut(piece, box), units, orders, share, True)]
+        return [
+            patch for box in chosen for patch in _patches(_cut(piece, box), units, orders, share, wary, True)
+        ]
     counts = spline_counts(ratio, list(axes.values()))
     while counts.prod() > budget and (counts > needed).any():
         counts[np.argmax(counts / needed)] -= 1
     highest = np.minimum(extent(ratio) + 4, 0.8 * counts - np.array(orders) / 2).astype(int)
     tests = bands(ratio, np.maximum(highest, 3), int(ROWS * share))
-    return [Patch(axes, fields, units, counts, tests, orders, dict(zip(fields, patterns, strict=True)))]
+    return [Patch(axes, fields, units, list(counts), tests, orders, dict(zip(fields, patterns, strict=True)))]
 
 
 def _tiling(shape: np.ndarray, parts: np.ndarray) -> list[Box]:

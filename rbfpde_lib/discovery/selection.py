@@ -126,7 +126,7 @@ class Subsets:
         pool = np.unique(np.concatenate([[len(self.terms)], *(subsets.ravel() for subsets in leaders)]))
         blocks = [self.unit[groups == label][:, pool] for label in np.unique(groups)]
         counts = rng.multinomial(len(blocks), np.full(len(blocks), 1 / len(blocks)), resamples)
-        grams = np.tensordot(counts, [block.T @ block for block in blocks], 1)
+        grams: Array = np.tensordot(counts.astype(float), [block.T @ block for block in blocks], 1)
         costs = [self._cost(_residuals(grams, np.searchsorted(pool, s)), s) for s in leaders]
         listed = [subset for subsets in leaders for subset in subsets]
         winners = np.concatenate([listed[i] for i in np.concatenate(costs, axis=1).argmin(axis=1)])

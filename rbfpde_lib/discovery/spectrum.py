@@ -39,8 +39,11 @@ def line(axis: int, dimension: int, beside: int = 0) -> tuple:
     return tuple(slice(None) if k == axis else beside for k in range(dimension))
 
 
-def signal_to_noise(values: Array) -> tuple[Array, Pattern]:
-    """For a field of unit spread, each cosine mode's power over the noise's, and the noise's pattern."""
+def signal_to_noise(values: Array, *, wary: bool = False) -> tuple[Array, Pattern]:
+    """For a field of unit spread, each cosine mode's power over the noise's, and the noise's pattern.
+
+    If ``wary``, all that is finer than about eight points counts as noise, plateau or not.
+    """
     modes = values - values.mean()
     for axis, size in enumerate(values.shape):
         if size < 200:  # a matrix is quicker than the transform, for a prime size by far
@@ -49,7 +52,7 @@ def signal_to_noise(values: Array) -> tuple[Array, Pattern]:
             )
         else:
             modes = dct(modes, axis=axis, norm="ortho")
-    levels = []  # in the finest half of the modes of every axis, and in each octave below
+    levels: list[float] = []  # in the finest half of the modes of every axis, and in each octave below
     for octave in range(5):
         corner = modes[tuple(slice(n >> octave + 1, n >> octave) for n in values.shape)]
         if not levels or corner.size >= 50:
@@ -59,9 +62,11 @@ def signal_to_noise(values: Array) -> tuple[Array, Pattern]:
         coarse for fine, coarse in pairwise(levels) if 10 * PRECISION < coarse < 1.8**values.ndim * fine
     ]
     correlated = 0.0
-    if plateaus and plateaus[0] > 1.25 * levels[0]:
-        above = np.sum(modes[np.abs(modes) > 10 * plateaus[0]] ** 2) / np.sum(modes**2)
-        correlated = 1.4 * plateaus[0] if above > 0.7 else 0.0  # it is still rising there
+    for level in levels[2:0:-1] if wary else plateaus[:1]:
+        if level > 1.25 * levels[0] and np.sum(modes[np.abs(modes) > 10 * level] ** 2) > 0.7 * np.sum(
+            modes**2
+        ):
+            correlated = max(correlated, 1.4 * level)  # it is still rising there
     noise, stripes = correlated or levels[0], {}
     for axis, size in enumerate(values.shape if values.ndim > 1 else ()):
         own, *beside = (modes[line(axis, values.ndim, k)] for k in range(3))

@@ -55,7 +55,7 @@ class Linearisation:
 
         changes = {}
         for name, weights in self.weights.items():
-            pull = sum(weight * spread(orders) for orders, weight in weights.items())
+            pull = np.sum([weight * spread(orders) for orders, weight in weights.items()], axis=0)
             changes[name] = patch.variances[name] * pull
             for axis, density in patch.stripes[name].items():
                 across = (
@@ -101,8 +101,8 @@ class Linearisation:
         half = (
             parts[()].reshape(np.repeat(patch.shape, 2)).transpose(*range(0, 2 * d, 2), *range(1, 2 * d, 2))
         )
-        half = half.reshape(rows, rows)
-        return half + half.T
+        square = half.reshape(rows, rows)
+        return square + square.T
 
 
 class Trial:

@@ -40,9 +40,17 @@ def discover_weak(grids: list[Grid], space: SearchSpace, *, seed: int = 0) -> Di
     Integration by parts moves derivatives from the data to the test functions. The rows are weighted by
     the covariance that the noise gives them, so a true equation leaves a chi-square of about one a row.
     """
+    found = _discover(grids, space, seed, wary=False)
+    # Noise that neighbours share can pass for fine structure, which no equation then explains.
+    if not found.reliable and (again := _discover(grids, space, seed, wary=True)).reliable:
+        return again
+    return found
+
+
+def _discover(grids: list[Grid], space: SearchSpace, seed: int, *, wary: bool) -> Discovery:
     rng = np.random.default_rng(seed)
     orders = [space.time_order if axis == "t" else space.space_order for axis in grids[0].axes]
-    patches, counts = make_patches(grids, orders)
+    patches, counts = make_patches(grids, orders, wary=wary)
     estimates = [Estimate(patch) for patch in patches]
     reports = {name: _report(_search(estimates, space, name, rng), rng) for name in space.fields}
     faults = [report.fault for report in reports.values() if report.fault]
