@@ -11,7 +11,7 @@
 
 # %% tags=["parameters"]
 equations = ["wave", "burgers_fisher", "heat"]
-parts = ["forecasts", "refinement", "generation"]  # any of these
+parts = ["forecasts", "refinement"]  # add "generation" to time the truth, which takes minutes
 train = 300
 test = 50
 sites = 64
@@ -153,7 +153,7 @@ refinement
 # %% [markdown]
 # ## Generating the sequences
 #
-# The time for the training and test sequences together, into an empty cache.
+# With `"generation"` in `parts`: the time for the training and test sequences together, into an empty cache.
 
 # %%
 rows = []
@@ -168,4 +168,4 @@ for equation in meshed if "generation" in parts else []:
     seconds = {"wall_s": time.perf_counter() - wall, "cpu_s": time.process_time() - cpu}
     rows.append({"equation": equation, "sequences": train + test, "redrawn": redrawn, **seconds})
 generation = keep(rows, "truth_generation")
-generation
+generation if rows else None

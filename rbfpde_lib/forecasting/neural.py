@@ -244,7 +244,7 @@ def _usable(domain: Domain | None, boundary: Boundary | None, stacklevel: int) -
 def _thinned(run: Readings, most: int) -> Readings:
     """The live sensors in a fixed order, so that the file's order doesn't matter; ``most`` at most."""
     order = np.lexsort(run.points.T)
-    order = order[np.isfinite(run.values).any(axis=(0, 2))[order]]
+    order = order[np.isfinite(run.values).sum(axis=(0, 2))[order] > 0]
     order = order[np.sort(np.random.default_rng(0).permutation(len(order))[:most])]
     return replace(run, points=run.points[order], values=run.values[:, order])
 

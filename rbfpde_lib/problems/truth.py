@@ -139,7 +139,7 @@ def heat(
     count: int, *, dimension: int = 10, diffusivity: float = 0.001, steps: int = 200, seed: int = 0
 ) -> Sequences:
     """``u_t = diffusivity * lap(u)`` from a Gaussian bump in all of space, exactly, seen on [-0.2, 0.2]^d."""
-    domain, t = Box([(-0.2, 0.2)] * dimension), DT * np.arange(steps + 1)
+    domain, t = Box([(-0.2, 0.2)] * dimension), DT * np.arange(steps + 1, dtype=np.float64)
     height, sharpness, centre = _bumps(count, domain, seed)
 
     def evaluate(run: int, points: Array) -> Array:
@@ -180,7 +180,7 @@ def _set_up(
 
     if min(count, steps) < 1 or count * steps * nodes * len(names) > 1e9:
         raise ValueError("count and steps must be at least 1, and the frames hold at most 1e9 values in all.")
-    t, mesh = DT * np.arange(steps + 1), Elements(domain, nodes, layer=layer)
+    t, mesh = DT * np.arange(steps + 1, dtype=np.float64), Elements(domain, nodes, layer=layer)
     rows = [BoundaryRows(boundary, name, mesh.points[mesh.edge]) for name in names]
     if any(row.b.any() or any((row.values(time) != row.values(0)).any() for time in t) for row in rows):
         raise ValueError(

@@ -1,5 +1,6 @@
 def test_neural_forecasts(run_notebook, tmp_path):
     small = {"train": 12, "test": 3, "steps": 30, "nodes": 400, "effort": 0.005, "refined": 2}
+    small["parts"] = ["forecasts", "refinement", "generation"]
     run = run_notebook("studies/neural_forecasts", equations=["burgers_fisher"], figures=tmp_path, **small)
     neural, persistence = run["forecasts"].to_dict("records")
     assert neural["frames"] == 1

@@ -242,8 +242,10 @@ class Network(nn.Module):
         stride = float(np.clip(STABLE / (fastest + 1e-9), self.stride / 16, self.stride))
         state = self.begin(starts, mesh, probes)
         states = self.roll(starts, state, mesh, self.operator(mesh), int(steps / stride) + 1, stride)
-        states = between(states, torch.arange(steps + 1) / stride).permute(1, 2, 3, 0).numpy()
-        fields = [w @ state.reshape(len(state), -1) for w, state in zip(mesh.probes(at), states, strict=True)]
+        frames_ahead = between(states, torch.arange(steps + 1) / stride).permute(1, 2, 3, 0).numpy()
+        fields = [
+            w @ state.reshape(len(state), -1) for w, state in zip(mesh.probes(at), frames_ahead, strict=True)
+        ]
         return np.reshape(fields, (len(self.names), len(at), len(frames), -1)).transpose(2, 3, 1, 0)
 
     @torch.no_grad()

@@ -54,6 +54,9 @@ class Mesh:
     `derivatives` turns it into the field, its gradient and its second derivatives, by RBF-FD.
     """
 
+    matrices: list[list[torch.Tensor]]  # the sparse derivative matrix and its transpose
+    open: torch.Tensor  # 1 on a boundary whose condition is unknown
+
     def __init__(
         self, domain: Domain, boundary: Boundary | None, names: tuple[str, ...], units: Units, step: float
     ) -> None:
@@ -118,7 +121,7 @@ class Mesh:
             offsets -= period * np.round(offsets / period)
         self.near, self.offsets = torch.tensor(near), tensor(offsets / step)
         self.depth = torch.full((len(points),), 9.0)  # in sensor spacings
-        self.open = torch.zeros(len(points), 1)  # 1 on a boundary whose condition is unknown
+        self.open = torch.zeros(len(points), 1)
 
 
 class SiteMesh(Mesh):

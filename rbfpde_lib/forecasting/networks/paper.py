@@ -137,9 +137,9 @@ def fit_paper(
     """Adam on one-step errors, in batches of whole sequences. A long run is cut into sequences."""
     edge, p = network.mesh(runs[0].points, runs[0].points, setting.domain, setting.boundary), network.order
 
-    def sequences(run: Readings) -> list[tuple[Array, Tensor, Tensor]]:
+    def sequences(run: Readings) -> list[tuple]:
         values = network.units.values(run.values)
-        live = np.isfinite(values).any(axis=0).all(axis=1)
+        live = np.isfinite(values).sum(axis=0).min(axis=1) > 0
         u = np.concatenate([_filled(values[:, live]), edge.readings(run.t)], axis=1)[p - 1 : -1]
         target = np.diff(values[:, live], p, axis=0)
         pieces = zip(*(tensor(x, network.gain).split(LENGTH) for x in (u, target)), strict=True)
