@@ -161,7 +161,7 @@ def fit_paper(
     def validate() -> float:
         return float(
             np.mean(
-                [float(network.loss(*piece, k % piece[2].shape[1])) for k, piece in enumerate(validation)]
+                [float(network.loss(x, u, du, k % du.shape[1])) for k, (x, u, du) in enumerate(validation)]
             )
         )
 
