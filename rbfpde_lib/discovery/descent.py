@@ -67,7 +67,7 @@ class Descent:
         if trial is self.bare:
             return np.inf
         doubt = trial.imbalance > 1 if bold or self.adequate(trial.chi_square) else 5 * trial.imbalance**2
-        chi_square = max(trial.chi_square, self.bare.chi_square * min(doubt, 1))
+        chi_square = max(trial.chi_square, self.bare.chi_square * (trial.multiplied or min(doubt, 1)))
         return float((self._bold if bold else self.misfit)(chi_square)) + self._penalty(trial)
 
     def adequate(self, chi_square: float | None = None) -> bool:
@@ -154,24 +154,14 @@ class Descent:
                 self.best, self.dropped = trial, faint
                 self.subsets = self._subsets(*trial.rows(self.terms), self.terms, self.misfit)
 
-    def _worth_trying(self, choice: Choice, subsets: Subsets) -> bool:
-        if self.best is self.bare:
-            return True
-        # A steady equation whose terms all hold its left side is a lesser one multiplied through by that.
-        free = [self.target[0] not in subsets.terms[i] for i in choice.indices]
-        rest = subsets.unit[:, choice.indices] @ (
-            free * choice.coefficients * subsets.norms[[*choice.indices]]
-        )
-        whole = subsets.norms[-1]
-        return bool(choice.residual < HOPELESS * whole**2 and np.linalg.norm(rest) > 0.3 * whole)
-
     def _try(self, choice: Choice, subsets: Subsets, origin: Trial) -> None:
         """Give a subset, scored in the rows of ``origin``, a trial of its own, and keep it if it wins."""
         coefficients = dict(zip((subsets.terms[i] for i in choice.indices), choice.coefficients, strict=True))
         # A subset that failed from a rough start gets a second chance from a better one.
         key = (frozenset(coefficients), origin is self.bare)
         known = key in self.tried or key[0] in (self.best.coefficients.keys(), origin.coefficients.keys())
-        if known or not self._worth_trying(choice, subsets):
+        hopeless = choice.residual > HOPELESS * subsets.norms[-1] ** 2 and self.best is not self.bare
+        if known or hopeless:
             return
         self.tried.add(key)
         trial = Trial(self.target, coefficients, origin.estimates)

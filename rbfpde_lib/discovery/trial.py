@@ -138,6 +138,15 @@ class Trial:
         whole = sum(np.sum(estimate.columns([self.target]) ** 2) for estimate in self.estimates)
         return float(max(left, 0) / (whole + 1e-300))
 
+    @cached_property
+    def multiplied(self) -> bool:
+        """Whether nearly all of the right side has the left side as a factor, as a steady one's may."""
+        free = {term: value for term, value in self.coefficients.items() if self.target[0] not in term}
+        if len(free) == len(self.coefficients):
+            return False
+        plain = np.vstack([estimate.columns([*free, self.target]) for estimate in self.estimates])
+        return bool(np.linalg.norm(plain[:, :-1] @ list(free.values())) < 0.3 * np.linalg.norm(plain[:, -1]))
+
     def _split(self, rows: Array) -> list[Array]:
         return np.split(rows, np.cumsum([len(part.factor) for part in self.parts])[:-1])
 

@@ -75,6 +75,13 @@ def test_steady_equation_with_forcing():
     check(found, "u_xx = f - u_yy", within=0.05)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_no_equation_is_multiplied_through_by_its_left_side(seed):
+    found = rp.discover(add_noise(problems.poisson_2d(64).data, 1.5, seed), forcing="f")
+    (left,) = found.equations["u"].target
+    assert not found.reliable or sum(left in term for term in found.equations["u"].coefficients) == 0
+
+
 def test_steady_equation_has_the_lowest_order_that_holds():
     x = np.linspace(0, 10, 300)
     check(
