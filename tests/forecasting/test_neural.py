@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import rbfpde_lib as rp
+from rbfpde_lib import problems
 from rbfpde_lib.data.layout import sensor_dataset
 from rbfpde_lib.forecasting.model import Unsuitable
 from rbfpde_lib.forecasting.networks.training import train
@@ -82,6 +83,11 @@ def test_an_empty_last_frame_and_the_order_of_sites_change_nothing(model):
 def test_survives_saving(model, tmp_path):
     model.save(tmp_path / "model")
     assert rp.load(tmp_path / "model").forecast(run(100), 5).identical(model.forecast(run(100), 5))
+
+
+def test_waves_let_go_from_rest_are_of_second_order():
+    truth = problems.wave(8)
+    assert rp.fit(truth.sensors(64), **QUICK, domain=truth.domain, boundary=0.0).order == 2
 
 
 def test_finds_second_order_in_any_units():

@@ -153,17 +153,28 @@ def first_guess(
         plain.kernels = kernels = kernels or _train_kernels(plain, runs, nodes, effort, seed)
         count = ceil(256 * min(effort, 1) ** 0.3 / len(runs))
         drawn = [draw_windows(run, count, min(units.lags[1], len(run.t) // 2), rng) for run in runs]
+        found = order or _order(plain, runs, nodes, count, seed)
         pool = Pool(plain, runs, nodes, [(frames, hidden & False) for frames, hidden in drawn])
-        fits = {p: _regress(pool, p) for p in ([order] if order else [1, 2])}
-        found = max(fits, key=lambda p: fits[p][0] - 0.1 * p)
         network = Network(setting.names, units, setting.dt, found, step, 1.0, peak)
         network.kernels = kernels.requires_grad_(False)
-        _, network.coefficients, network.whitening, network.gain = fits[found]
+        _, network.coefficients, network.whitening, network.gain = _regress(pool, found)
         Pool(network, runs[:16], nodes[:16], drawn[:16]).set_stride(rng, 1.7)
         if network.stride > 0.2 or d > 3:
             break
         step *= 1.6  # stiff dynamics would spend the whole rollout on a frame or two
     return network
+
+
+def _order(network: Network, runs: list[Readings], nodes: list[Mesh], count: int, seed: int) -> int:
+    """2 if the library explains the second difference in time clearly better than the first, or else 1.
+
+    Waves let go from rest fall in step, and for a while pass for diffusion. Their opening frames, which have
+    a force but no velocity, give them away.
+    """
+    rng, lag, opening = np.random.default_rng([seed, 1]), network.units.lags[1], OPENING * (len(runs) > 4)
+    drawn = [draw_windows(run, count, min(lag, len(run.t) // 2), rng, opening=opening) for run in runs]
+    pool = Pool(network, runs, nodes, [(frames, hidden & False) for frames, hidden in drawn])
+    return 2 if _regress(pool, 2)[0] > _regress(pool, 1)[0] + 0.1 else 1
 
 
 def fit_default(
