@@ -29,7 +29,7 @@ order = None  # how many frames make a state; None finds it
 bounds = None  # the domain, if it is a box that you know, such as [[0, 1], [0, 2]]
 boundary = None  # the field's value on that box's sides, or "periodic"
 seed = 0
-runs = 5  # how many simulated runs to learn from
+runs = 4  # how many simulated runs to learn from
 
 # %%
 import warnings
@@ -97,7 +97,9 @@ for name in names:
 # %%
 trial = rp.fit(training, method=method, order=order, seed=seed, **known)
 settings = {"method": trial.method, "order": order, "seed": seed, **known}
-model = rp.fit(record, **settings) if data else trial
+# A linear model belongs to its stations and gains from every frame. An equation belongs to neither.
+refit = trial.method != "equation"
+model = rp.fit(record, **settings) if data and refit else trial
 show.say(f'The method is "{model.method}".')
 if trial.comparison:
     show.table(pd.DataFrame(trial.comparison).set_index("method"))
@@ -112,7 +114,7 @@ if trial.comparison:
 
 # %%
 leads = max(min(steps, record.sizes["t"] // 7 if data else record.sizes["t"] // 2), 1)
-origins = 60 if model.method == "linear" else 12
+origins = {"linear": 60, "neural": 12, "equation": 4}[model.method]
 scores = backtest(trial, training, record, leads, origins=origins)
 rmse = np.sqrt((scores["rmse"] ** 2).mean("lead", skipna=True)).to_pandas()
 for name in names:
@@ -141,7 +143,8 @@ if leads < steps:
 # %% [markdown]
 # ### Between the sensors
 #
-# Some sensors are removed, the model is fitted again without them, and it then forecasts what they read.
+# Some sensors are removed, and the model forecasts what they read. Unless it is an equation, which holds
+# nothing about any one sensor, it is first fitted again without them.
 # Expect errors of this size at places that have no sensor.
 
 # %%
@@ -149,7 +152,9 @@ alive = np.flatnonzero(record[names[0]].count("t") > 0)
 hidden = np.sort(np.random.default_rng(seed).permutation(alive)[: min(len(alive) // 6, 10)]).tolist()
 if hidden:
     fewer = training.drop_isel(site=hidden) if data else [run.drop_isel(site=hidden) for run in training]
-    unseen = left_out(rp.fit(fewer, **settings), fewer, record, hidden, leads, origins=origins // 2)
+    unseen = left_out(
+        rp.fit(fewer, **settings) if refit else trial, fewer, record, hidden, leads, origins=origins // 2
+    )
     for name in names:
         errors = unseen["rmse"].sel(variable=name).to_pandas().T
         own, nearest = np.sqrt((errors**2).mean())

@@ -9,7 +9,6 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import expm
 
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.discovery.stretches import Stretch
@@ -18,6 +17,7 @@ from rbfpde_lib.equations.system import System
 
 # Given a time and a state: the rows of the state that candidate terms drive, and their (count, terms) values.
 Pushes = Callable[[float, Array], list[tuple[slice, Array]]]
+TINY = np.float32(1e-15)  # added to keep clear of denormal numbers, on which arithmetic is slow
 
 
 def sweep_back(
@@ -33,8 +33,10 @@ def sweep_back(
         for each in (space.bare, space)
     )
     adjoint, gradients = np.zeros_like(sensors), list[Array]()
-    weights, step = stretch.knot_weights.astype(np.float32), None
-    steady = system.is_linear and not any(token.name in ("t", *space.forcing) for _, term in system.terms for token in term)
+    weights, known = stretch.knot_weights.astype(np.float32), dict[str, Callable[[np.ndarray], np.ndarray]]()
+    steady = system.is_linear and not any(
+        token.name in ("t", *space.forcing) for _, term in system.terms for token in term
+    )
     for k in range(len(t) - 1, -1, -1):
         live = slice(int(np.argmax(weights[k:].any(axis=0))), None)  # earlier rows are still zero
         added = (sensors if k else opening)[:, live] * weights[k, live]
@@ -50,29 +52,44 @@ def sweep_back(
                 gradients[j][live] += share[block].T @ (values / size).astype(np.float32) * size
         adjoint[:, live] += added
         if k:
-            if step is None or not steady:
-                jacobian = system.jacobian((t[k - 1] + t[k]) / 2, (states[k - 1] + states[k]) / 2)
-                step = (sparse.diags_array(units) @ jacobian.T @ sparse.diags_array(1 / units)).tocsr()
-                radius = spectral_radius(step)
-            adjoint[:, live] = _exponential(step * (t[k] - t[k - 1]), radius * (t[k] - t[k - 1]), adjoint[:, live])
+            dt = t[k] - t[k - 1]
+            if not (steady and known):
+                jacobian = system.jacobian(t[k] - dt / 2, (states[k - 1] + states[k]) / 2)
+                rate = (sparse.diags_array(units) @ jacobian.T @ sparse.diags_array(1 / units)).tocsr()
+                radius, known = spectral_radius(rate), {}
+            if (key := f"{dt:.6g}") not in known:
+                known[key] = _exponential(
+                    rate * dt, radius * dt, adjoint.shape[1] * (len(t) // 2 if steady else 1) // 2
+                )
+            adjoint[:, live] = known[key](adjoint[:, live])
     return adjoint, gradients
 
 
-def _exponential(matrix: sparse.csr_array, radius: float, vectors: np.ndarray) -> np.ndarray:
-    """``exp(matrix) @ vectors`` in single precision: dense if the matrix is small or stiff, else by steps."""
+def _exponential(matrix: sparse.csr_array, radius: float, uses: int) -> Callable[[np.ndarray], np.ndarray]:
+    """``exp(matrix) @ vectors`` in single precision: by squaring, or by steps if those cost less for ``uses`` vectors."""
     steps = int(radius / RUNGE_KUTTA_REACH) + 1
-    if 4 * steps * matrix.nnz * vectors.shape[1] > 0.2 * (6 + np.log2(steps)) * matrix.shape[0] ** 3:
-        return expm(matrix.toarray()).astype(np.float32) @ vectors
+    squarings, size = int(np.log2(steps)) + 2, matrix.shape[0]
+    if 4 * steps * matrix.nnz * uses > 0.07 * size**2 * (squarings * size + uses):
+        # exp - I keeps its digits while it is squared, which exp itself would not.
+        small = (matrix / 2**squarings).astype(np.float32)
+        change = small.toarray() + TINY
+        change += small @ (change / 2 + small @ (change / 6 + small @ change / 24))
+        for _ in range(squarings):
+            change += change + (change + TINY) @ (change + TINY)
+        return lambda vectors: vectors + change @ vectors
     parts = [(matrix / (steps * k)).astype(np.float32) for k in (4, 3, 2, 1)]
-    result = np.empty_like(vectors)
-    for first in range(0, vectors.shape[1], 64):  # this many stay in a core's cache
-        block = np.ascontiguousarray(vectors[:, first : first + 64])
-        block += np.float32(1e-20)  # arithmetic on denormal numbers is slow
-        for _ in range(steps):
-            nested = block
-            for part in parts:
-                nested = part @ nested
-                nested += block
-            block = nested
-        result[:, first : first + 64] = block
-    return result
+
+    def by_steps(vectors: np.ndarray) -> np.ndarray:
+        result = np.empty_like(vectors)
+        for first in range(0, vectors.shape[1], 64):  # this many stay in a core's cache
+            block = vectors[:, first : first + 64] + TINY
+            for _ in range(steps):
+                nested = block
+                for part in parts:
+                    nested = part @ nested
+                    nested += block
+                block = nested
+            result[:, first : first + 64] = block
+        return result
+
+    return by_steps

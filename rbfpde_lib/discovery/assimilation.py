@@ -18,7 +18,9 @@ from rbfpde_lib.equations.stability import stabilised
 from rbfpde_lib.equations.system import Forcing, System
 from rbfpde_lib.equations.terms import Token
 
-SOLVER_ERROR = 0.01  # of the spread; with less, the stencils' faint tails would steer a fit to clean data
+SOLVER_ERROR = (
+    0.01  # of a stretch's spread; with less, the stencils' faint tails would steer a fit to clean data
+)
 STEPS = 10  # in one time scale
 
 
@@ -44,7 +46,10 @@ class Analysis:
     def bumps(self, innovation: Array | None = None) -> list[Array]:
         """The posterior mean of the bumps' weights, ``(bumps, batch)`` for each part."""
         pull = self.mixture.solve(self.innovation[:, None] if innovation is None else innovation)
-        return [weight * (part.T @ pull) for weight, part in zip(self.mixture.weights, self.responses, strict=False)]
+        return [
+            weight * (part.T @ pull)
+            for weight, part in zip(self.mixture.weights, self.responses, strict=False)
+        ]
 
 
 def explained(responses: Sequence[np.ndarray], bumps: Sequence[Array] | None) -> Array | float:
@@ -59,7 +64,9 @@ class Estimator:
         self.levels, self.forcing = levels, forcing
         self.fine, self.coarse = System(equations, levels.fine), System(equations, levels.coarse)
 
-    def run(self, system: System, state: Array, t: Array, forcing: Forcing, weights: Array | None = None) -> Iterator[Array]:
+    def run(
+        self, system: System, state: Array, t: Array, forcing: Forcing, weights: Array | None = None
+    ) -> Iterator[Array]:
         """A ``(size, batch)`` state at each time, on either level."""
         self.levels.forcing.update(self.forcing, **forcing)
         longest, units = self.levels.scales.time / STEPS, self.levels.units(system.space)
@@ -90,10 +97,16 @@ class Estimator:
 
     def first_guess(self, stretch: Stretch) -> Analysis:
         """An analysis that needs no trajectory to start from: of the first frame, or of all if that is linear."""
-        return self.analyse(stretch if self.fine.is_linear or len(stretch.t) == 1 else stretch.opening(), self.level(stretch))
+        return self.analyse(
+            stretch if self.fine.is_linear or len(stretch.t) == 1 else stretch.opening(), self.level(stretch)
+        )
 
     def state(self, stretch: Stretch, background: Array, bumps: Sequence[Array] | None) -> Array:
-        return background if bumps is None else background + self.levels.lay(self.fine.space, stretch, bumps)[:, 0]
+        return (
+            background
+            if bumps is None
+            else background + self.levels.lay(self.fine.space, stretch, bumps)[:, 0]
+        )
 
     def analyse(
         self,
@@ -109,7 +122,9 @@ class Estimator:
         misfit, states = self.follow(stretch, self.state(stretch, background, bumps))
         system = stabilised(self.coarse, stretch.t[0], states[0], np.ptp(stretch.t))
         gradient, columns = sweep_back(system, stretch, states, levels.units(space), pushes)
-        responses = [(mask * gradient[rows]).T @ shapes for rows, shapes, mask in levels.parts(space, stretch)]
+        responses = [
+            (mask * gradient[rows]).T @ shapes for rows, shapes, mask in levels.parts(space, stretch)
+        ]
         innovation = misfit + explained(responses, bumps)
         errors = self.errors(stretch)
         parts = np.empty((len(responses) + len(errors), len(misfit), len(misfit)))
@@ -119,7 +134,10 @@ class Estimator:
         parts[len(responses) :] = errors
         rounds = 6
         if start is None:
-            start, rounds = np.r_[np.full(len(responses), len(space.blocks) / len(responses)), [1e-3] * len(errors)], 15
+            start, rounds = (
+                np.r_[np.full(len(responses), len(space.blocks) / len(responses)), [1e-3] * len(errors)],
+                15,
+            )
         mixture = Mixture.learn(parts, self.noise(stretch), innovation, start, rounds)
         return Analysis(stretch, background, gradient, responses, mixture, innovation, columns)
 
@@ -144,8 +162,13 @@ class Estimator:
         """The variance of each row's white error: the sensor's noise, and the solver's own once it has run."""
         field, scales = stretch.rows[1] // len(stretch.points), self.levels.scales
         orders = np.array(list(self.fine.space.orders.values()))[field]
-        solver = SOLVER_ERROR * np.minimum(stretch.ages / scales.time, 1) ** orders
-        return (scales.noise / scales.spread)[field] ** 2 / stretch.counts + solver**2
+        solver = SOLVER_ERROR * np.maximum(stretch.spread / scales.spread, 0.02)[field]
+        solver *= np.minimum(stretch.ages / scales.time, 1) ** orders
+        return self.sensor_noise(stretch) + solver**2
+
+    def sensor_noise(self, stretch: Stretch) -> Array:
+        noise = self.levels.scales.noise[stretch.rows[1] // len(stretch.points)]
+        return (noise / self._spread(stretch)) ** 2 / stretch.counts
 
     def _spread(self, stretch: Stretch) -> Array:
         return self.levels.scales.spread[stretch.rows[1] // len(stretch.points)]
@@ -156,9 +179,8 @@ class Estimator:
         """
         column, age = stretch.rows[1], stretch.ages / self.levels.scales.time
         early, late = np.minimum.outer(age, age), np.maximum.outer(age, age)
-        domain, errors = self.levels.domain, []
-        gap = (domain.volume / len(stretch.points)) ** (1 / domain.dimension)
-        edge = np.exp(-2 * np.maximum(domain.depth(stretch.points), 0) / gap)[column % len(stretch.points)] ** 2
+        depth, errors = self.levels.domain.depth(stretch.points), []
+        edge = np.exp(-4 * (depth - depth.min()) / stretch.gap)[column % len(stretch.points)]
         busy = stretch.activity.ravel()[column] ** 2 + 1e-3
         for m, order in enumerate(self.fine.space.orders.values()):
             same = np.equal.outer(column, column) * (column // len(stretch.points) == m)

@@ -1,6 +1,6 @@
 """A smooth positive map that multiplies some terms, such as the square of a wave speed that varies in space."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,7 @@ class Gain:
 
     centres: Array
     widths: Array
+    means: Array  # of each bump over the domain: taken off, so that the terms' coefficients keep the level
     weights: Array
 
     @classmethod
@@ -27,10 +28,11 @@ class Gain:
         for width in size * np.array([0.5, 0.25, 0.125])[: 5 - domain.dimension]:
             sets.append((domain.nodes_at(width).points, width))
         widths = np.concatenate([np.full(len(points), width) for points, width in sets])
-        return cls(np.vstack([points for points, _ in sets]), widths, np.zeros(len(widths)))
+        raw = cls(np.vstack([points for points, _ in sets]), widths, 0 * widths, 0 * widths)
+        return replace(raw, means=raw.basis(domain.nodes(1000).points).mean(axis=0))
 
     def basis(self, points: Array) -> Array:
-        return get_kernel("gaussian")((points[:, None] - self.centres) / self.widths[:, None])
+        return get_kernel("gaussian")((points[:, None] - self.centres) / self.widths[:, None]) - self.means
 
     def __call__(self, t: float, points: Array) -> Array:
         if (key := points.tobytes()) not in self._known:
@@ -39,7 +41,11 @@ class Gain:
 
     def precision(self, columns: Array, target: Array) -> Array:
         """The prior precision of each weight, one value a width, that makes this regression likeliest."""
-        gram, overlap, sets = columns.T @ columns, columns.T @ target, np.unique(self.widths, return_inverse=True)[1]
+        gram, overlap, sets = (
+            columns.T @ columns,
+            columns.T @ target,
+            np.unique(self.widths, return_inverse=True)[1],
+        )
         variance = np.full(sets.max() + 1, 0.01)
         for _ in range(30):
             covariance = np.linalg.inv(gram + np.diag(1 / variance[sets]))

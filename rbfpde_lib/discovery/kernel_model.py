@@ -29,7 +29,11 @@ def token_values(
     length scales and noise are the likeliest. A row weighs less where the curvature is uncertain.
     """
     frames, kernel = max(ROWS // sum(len(run.points) for run in runs), 4), get_kernel("gaussian")
-    ways = {t: tuple(map(space.axes.index, t.derivative)) for t in space.tokens if t.derivative and not time_order((t,))}
+    ways = {
+        t: tuple(map(space.axes.index, t.derivative))
+        for t in space.tokens
+        if t.derivative and not time_order((t,))
+    }
     curvature = [(axis, axis) for axis in range(domain.dimension)]
     found: dict[Token, list[Array]] = {token: [] for token in space.tokens}
     doubts = []
@@ -47,17 +51,25 @@ def token_values(
             seen = np.isfinite(smooth[0]).all(axis=1)
             if seen.sum() < 4 * domain.dimension or not (rows := seen & inner).any():
                 continue
-            values = {Token("t"): t} | {Token(axis): x for axis, x in zip(space.axes, run.points[rows].T, strict=True)}
+            values = {Token("t"): t} | {
+                Token(axis): x for axis, x in zip(space.axes, run.points[rows].T, strict=True)
+            }
             doubt = np.zeros(rows.sum())
             for m, name in enumerate(run.names):
                 values |= {Token(name, ("t",) * k): smooth[k, rows, m] for k in range(3)}
                 if name not in space.fields:
                     continue
                 field = (smooth[0, seen, m] - smooth[0, seen, m].mean()) / scales.spread[m]
-                start = np.r_[np.full(len(shapes), 1 / len(shapes)), [1e-2] * len(strays)] * (field.var() + 1e-12)
-                model = Mixture.learn(parts[:, seen][:, :, seen].copy(), np.full(len(field), 1e-12), field, start, 12)
+                start = np.r_[np.full(len(shapes), 1 / len(shapes)), [1e-2] * len(strays)] * (
+                    field.var() + 1e-12
+                )
+                model = Mixture.learn(
+                    parts[:, seen][:, :, seen].copy(), np.full(len(field), 1e-12), field, start, 12
+                )
                 weights, pull = model.weights[: len(shapes)], model.solve(field) * scales.spread[m]
-                cross = {way: np.tensordot(weights, each, 1)[np.ix_(rows, seen)] for way, each in matrices.items()}
+                cross = {
+                    way: np.tensordot(weights, each, 1)[np.ix_(rows, seen)] for way, each in matrices.items()
+                }
                 values |= {token: cross[way] @ pull for token, way in ways.items() if token.name == name}
                 for way in curvature:
                     explained = (cross[way] * model.solve(cross[way].T).T).sum(axis=1)
@@ -97,15 +109,16 @@ def _in_time(run: Readings, time_scale: float, count: int) -> tuple[Array, Array
 
 def first_equations(
     runs: Sequence[Readings], space: SearchSpace, scales: Scales, domain: Domain, rng: np.random.Generator
-) -> list[dict[str, Equation]]:
-    """A few systems of equations worth solving, by regression on the kernel model.
+) -> tuple[list[dict[str, Equation]], list[dict[str, Equation]]]:
+    """A few systems of equations worth solving, by regression on the kernel model; and more in reserve.
 
-    Sparse sensors bias this regression, so it only nominates. For each order in time it gives the two
-    sharpest corners of its front, and the Laplacian alone, which is always stable and needs no direction.
+    Sparse sensors bias this regression, so it only nominates. For each order in time it gives the
+    shortest equation that explains nearly as much as any, the sharpest corner of its front, and the Laplacian alone, which is always stable and needs no direction.
     """
     values, weights = token_values(runs, space, scales, domain)
     laplacian = {name: [(Token(name, (axis, axis)),) for axis in space.axes] for name in space.fields}
     options: dict[str, list[tuple[int, float, list[Equation]]]] = {name: [] for name in space.fields}
+    spare: dict[str, dict[int, list[Equation]]] = {name: {1: [], 2: []} for name in space.fields}
     for name, lhs in ((name, lhs) for name in space.fields for lhs in space.targets(name)):
         target = values[lhs[0]] * weights
         damped = weights / np.sqrt(1 + target**2 / (9 * np.mean(target**2) + 1e-300))  # no few rows decide
@@ -113,27 +126,57 @@ def first_equations(
         terms = candidates(space, dict.fromkeys(space.fields, 1) | {name: time_order(lhs)})
         with np.errstate(all="ignore"):
             columns = np.nan_to_num([multiply(term, values) * damped for term in terms], posinf=0, neginf=0).T
-        search = Subsets(columns, target, terms, required=[terms.index(t) for t in space.required[name] if t in terms])
+        search = Subsets(
+            columns, target, terms, required=[terms.index(t) for t in space.required[name] if t in terms]
+        )
         search.evolve(rng)
         front = search.front()
         gains = -np.diff(np.log([target @ target + 1e-300, *(choice.residual for choice in front)]))
-        corners = np.argsort(np.append(gains[1:], gains[-1]) - gains)[[0, min(1, len(front) - 1)]]
-        sides = [{terms[i]: c for i, c in zip(front[k].indices, front[k].coefficients, strict=True)} for k in corners]
+        left = np.array([choice.residual - front[-1].residual for choice in front])
+        corners = [
+            np.argmax(left <= 0.08 * (target @ target - front[-1].residual)),
+            np.argmax(gains - np.append(gains[1:], gains[-1])),
+        ]
+        sides = [
+            {terms[i]: c for i, c in zip(front[k].indices, front[k].coefficients, strict=True)}
+            for k in corners
+        ]
         if set(laplacian[name]) <= set(terms):
             curvature = columns[:, [terms.index(term) for term in laplacian[name]]].sum(axis=1)
-            sides.append(dict.fromkeys(laplacian[name], abs(curvature @ target) / (curvature @ curvature + 1e-300)))
-        options[name].append((time_order(lhs), front[-1].residual / (target @ target + 1e-300), [Equation(lhs, s) for s in sides]))
+            sides.append(
+                dict.fromkeys(laplacian[name], abs(curvature @ target) / (curvature @ curvature + 1e-300))
+            )
+        # In reserve: equations without products of derivatives, which noise favours.
+        plain = [k for k, term in enumerate(terms) if sum(bool(token.derivative) for token in term) < 2]
+        for choice in Subsets(columns[:, plain], target, [terms[k] for k in plain]).front()[1:6]:
+            spare[name][time_order(lhs)].append(
+                Equation(
+                    lhs,
+                    {terms[plain[k]]: c for k, c in zip(choice.indices, choice.coefficients, strict=True)},
+                )
+            )
+        options[name].append(
+            (
+                time_order(lhs),
+                front[-1].residual / (target @ target + 1e-300),
+                [Equation(lhs, s) for s in sides],
+            )
+        )
 
     systems: list[dict[str, Equation]] = []
     likeliest = {name: min(found, key=lambda option: option[1]) for name, found in options.items()}
     # Each field at the order that suits it, then all at one order unless that explains far less.
-    choices = [likeliest, *(dict(zip(options, same, strict=True)) for same in zip(*options.values(), strict=False))]
+    choices = [
+        likeliest,
+        *(dict(zip(options, same, strict=True)) for same in zip(*options.values(), strict=False)),
+    ]
     for choice in choices:
         if all(choice[name][1] < 3 * likeliest[name][1] + 1e-3 for name in choice):
             for equations in zip(*(option[2] for option in choice.values()), strict=False):
                 if (system := dict(zip(choice, equations, strict=True))) not in systems:
                     systems.append(system)
-    return systems
+    reserves = zip(*(spare[name][option[0]] for name, option in likeliest.items()), strict=False)
+    return systems, [dict(zip(space.fields, row, strict=True)) for row in reserves]
 
 
 def candidates(space: SearchSpace, orders: Mapping[str, int]) -> list[Term]:

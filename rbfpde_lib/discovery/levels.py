@@ -14,11 +14,13 @@ from rbfpde_lib.equations.equation import Equation
 from rbfpde_lib.equations.system import Space, space_order
 from rbfpde_lib.equations.terms import time_order
 from rbfpde_lib.rbf.boundary import Boundary
+from rbfpde_lib.rbf.collocation import Scheme
 from rbfpde_lib.rbf.domains import Domain, around
 
 LEAST_NODES = {1: 160, 2: 1500, 3: 3000}
 MAX_NODES = 12_000
-MARGIN = 0.3  # of the gap between sensors, where the domain is unknown
+OPEN = 1.5  # the margin of a region without walls, in gaps between sensors
+OPEN_MARGIN = {1: 0.5, 2: 0.2, 3: 0.15}  # and at least this share of the region's size
 
 
 @dataclass(frozen=True)
@@ -26,28 +28,45 @@ class Region:
     """A domain, its boundary conditions, the readings' scales, and how many nodes a trajectory takes.
 
     Without conditions, the values on the boundary are estimated with the rest of the state and then held.
+    That suits a walled region. An `OPEN` one gets a wide margin, so that the unseen field outside,
+    estimated too, can flow in.
     """
 
     domain: Domain
     boundary: Boundary | None
     scales: Scales
     nodes: int
+    margin: float
+    axes: tuple[str, ...]
     _built: dict[Any, "Levels"] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(
-        cls, runs: Sequence[Readings], domain: Domain | None, boundary: Boundary | None, scales: Scales, nodes: int | None, at: Array | None = None
+        cls,
+        runs: Sequence[Readings],
+        domain: Domain | None,
+        boundary: Boundary | None,
+        scales: Scales,
+        nodes: int | None,
+        *,
+        at: Array | None = None,
+        margin: float = 0.5,
     ) -> "Region":
-        """Without a domain, the region is what the sensors and the points ``at`` cover."""
+        """Without a domain, the region reaches ``margin`` gaps past the sensors and the points ``at``."""
         sites, dimension = max(len(run.points) for run in runs), runs[0].points.shape[1]
-        if domain is None:
+        if domain is None or margin == OPEN:
             points = np.vstack([run.points for run in runs] + ([] if at is None else [at]))
-            gap = (around(points).volume / sites) ** (1 / dimension)
-            domain = around(points, gap * (MARGIN if boundary is None else 0.5 * sites / len(np.unique(points, axis=0))))
-        nodes = max(LEAST_NODES[dimension], 3**dimension * min(sites, 200)) if nodes is None else nodes
+            points = points if domain is None else domain.nodes(400).points
+            size = around(points).volume ** (1 / dimension)
+            gap = size / sites ** (1 / dimension)
+            domain = around(points, max(margin * gap, OPEN_MARGIN[dimension] * size * (margin == OPEN)))
+        if nodes is None:
+            nodes = max(LEAST_NODES[dimension], 3**dimension * sites) * (
+                2 if dimension == 1 and margin == OPEN else 1
+            )
         if not 30 <= nodes <= MAX_NODES:
             raise ValueError(f"nodes must be from 30 to {MAX_NODES:,}, not {nodes:,}.")
-        return cls(domain, boundary, scales, nodes)
+        return cls(domain, boundary, scales, nodes, margin, runs[0].chart.axes)
 
     def levels(self, equations: Mapping[str, Equation]) -> "Levels":
         orders = {name: time_order(equation.target) for name, equation in equations.items()}
@@ -60,35 +79,34 @@ class Region:
         )
         coarse = int(0.4 * self.nodes) if diffusive and self.domain.dimension > 1 else self.nodes
         if (key := (*orders.items(), highest, self.nodes, coarse)) not in self._built:
-            self._built[key] = Levels(orders, highest, self.domain, self.boundary, (self.nodes, coarse), self.scales)
+            self._built[key] = Levels(self, orders, highest, coarse)
         return self._built[key]
 
 
 class Levels:
     """Two sets of nodes on a domain: trajectories run on the fine one, gradients and ensembles on the coarse."""
 
-    def __init__(
-        self,
-        orders: Mapping[str, int],
-        space_order: int,
-        domain: Domain,
-        boundary: Boundary | None,
-        counts: tuple[int, int],
-        scales: Scales,
-    ) -> None:
+    def __init__(self, region: Region, orders: Mapping[str, int], space_order: int, coarse: int) -> None:
+        domain, boundary, scales = region.domain, region.boundary, region.scales
         self.domain, self.scales = domain, scales
         self.forcing: dict[str, Any] = {}  # shared by the spaces, and set for each stretch
-        periodic = isinstance(boundary, str) and boundary == "periodic"
-        spaces = {
-            count: Space(orders, domain.nodes(count, periodic=periodic), boundary, space_order=space_order, forcing=self.forcing)
-            for count in set(counts)
-        }
-        self.fine, self.coarse = spaces[counts[0]], spaces[counts[1]]
+
+        def space(count: int, scheme: Scheme) -> Space:
+            nodes = domain.nodes(count, periodic=boundary == "periodic")
+            options: dict[str, Any] = {"forcing": self.forcing, "scheme": scheme, "axes": region.axes}
+            return Space(orders, nodes, boundary, space_order=space_order, **options)
+
+        self.fine = self.coarse = space(region.nodes, Scheme())
+        if coarse < region.nodes:
+            small = Scheme(degree=2, neighbors=6 * domain.dimension + 1)
+            self.coarse = space(coarse, small if space_order <= 2 else Scheme())
         self._fill = sparse.vstack(self.fine.matrices(self.fine.blocks), format="csr")
         self._carriers: dict[Space, sparse.csr_array] = {}
         self.edge_known, self._priors = boundary is not None, dict[Space, Prior]()
         spread = dict(zip(orders, scales.spread, strict=True))
-        self.block_units = np.array([spread[b.name] / scales.time ** len(b.derivative) for b in self.fine.blocks])
+        self.block_units = np.array(
+            [spread[b.name] / scales.time ** len(b.derivative) for b in self.fine.blocks]
+        )
 
     def units(self, space: Space) -> Array:
         """The usual size of each entry of a state."""
@@ -104,7 +122,9 @@ class Levels:
             lengths = length_scales(self.domain, 2 * self.fine.nodes.spacing)
             self._priors[space] = Prior(self.domain, space.nodes, lengths, edge_known=self.edge_known)
         activity = dict(zip(space.orders, stretch.activity, strict=True))
-        fields = {name: self._priors[space].parts(stretch.points, activity[name]) for name in activity}
+        fields = {
+            name: self._priors[space].parts(stretch.points, stretch.gap, activity[name]) for name in activity
+        }
         return [(space.block(block), *part) for block in space.blocks for part in fields[block.name]]
 
     def lay(self, space: Space, stretch: Stretch, bumps: Sequence[Array]) -> Array:

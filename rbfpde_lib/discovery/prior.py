@@ -27,32 +27,41 @@ class Prior:
     def __init__(self, domain: Domain, nodes: Nodes, scales: Array, *, edge_known: bool) -> None:
         self.domain, self.nodes = domain, nodes
         self.bumps = [self._bumps(scale) for scale in scales]
-        depth, inside = np.maximum(domain.depth(nodes.points), 0), np.arange(len(nodes.points)) < len(nodes.interior)
+        depth, inside = (
+            np.maximum(domain.depth(nodes.points), 0),
+            np.arange(len(nodes.points)) < len(nodes.interior),
+        )
         self.masked = [(k, np.ones(len(depth))) for k in range(len(scales))]
         for k in range(min(2, len(scales) - 1), len(scales)) if nodes.period is None else ():
             masks = [np.tanh(2 * depth / scales[k])] if edge_known else [1.0 * inside, 1.0 * ~inside]
             self.masked += [(k, mask) for mask in masks]
 
-    def parts(self, sensors: Array, activity: Array) -> list[tuple[np.ndarray, np.ndarray]]:
+    def parts(self, sensors: Array, gap: float, activity: Array) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each part's ``(nodes, bumps)`` matrix and its mask, given how active the field is at each sensor.
 
         The short scales come a second time, confined to where the readings are active: a pulse is likelier
         near the sensors that see something than among those that see nothing.
         """
-        gap = (self.domain.volume / len(sensors)) ** (1 / self.domain.dimension)
-        near = get_kernel("gaussian").matrix(self.nodes.points, sensors, 1.5 / gap) + 1e-100
+        near = get_kernel("gaussian").matrix(self.nodes.points, sensors, 1.5 / gap) + 1e-30
         local = np.sqrt(near @ activity**2 / near.sum(axis=1))
         masked = [*self.masked, *((k, local) for k in range(min(4, len(self.bumps))))]
         return [(self.bumps[k], mask.astype(np.float32)[:, None]) for k, mask in masked]
 
     def _bumps(self, scale: float) -> np.ndarray:
         points, period = self.nodes.points, self.nodes.period
-        margin, bumps, lines = (1.2 * scale if period is None else 0.0), np.ones((len(points), 1), np.float32), []
+        margin, bumps, lines = (
+            (1.2 * scale if period is None else 0.0),
+            np.ones((len(points), 1), np.float32),
+            [],
+        )
         for axis, (low, high) in enumerate(self.domain.bounds + [-margin, margin]):  # a product over the axes
             count = int(np.ceil((high - low) / (0.7 * scale)))
             lines.append(low + (high - low) * (np.arange(count) + 0.5) / count)
             images = [0.0] if period is None else period[axis] * np.arange(-3, 4)
-            along = sum(get_kernel("gaussian").matrix(points[:, [axis]], lines[-1][:, None] + s, 1 / scale) for s in images)
+            along = sum(
+                get_kernel("gaussian").matrix(points[:, [axis]], lines[-1][:, None] + s, 1 / scale)
+                for s in images
+            )
             along = (along * (along > 1e-7) / np.linalg.norm(along, axis=1).max()).astype(np.float32)
             bumps = (bumps[:, :, None] * along[:, None, :]).reshape(len(points), -1)
         centres = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, len(lines))

@@ -30,7 +30,9 @@ class Law:
 
     def vector(self, library: Library) -> Array:
         """The coefficients of all candidate terms, field after field, and then the map's weights."""
-        found = [self.equations[name].coefficients.get(term, 0.0) for name in library for term in library[name]]
+        found = [
+            self.equations[name].coefficients.get(term, 0.0) for name in library for term in library[name]
+        ]
         return np.r_[found, self.gain.weights if self.gain else []]
 
     def at(self, library: Library, vector: Array) -> "Law":
@@ -74,7 +76,9 @@ class Linearisation:
                     before = estimator.first_guess(stretch)
                     bumps = before.bumps()
                 start = before.mixture.weights if before.stretch is stretch else None
-                analyses[k] = estimator.analyse(stretch, before.background, bumps, pushes=columns, start=start)
+                analyses[k] = estimator.analyse(
+                    stretch, before.background, bumps, pushes=columns, start=start
+                )
         return cls(law, library, analyses)
 
     def retraced(self, law: Law, levels: Levels, finer: Levels) -> tuple["Linearisation", float]:
@@ -101,11 +105,11 @@ class Linearisation:
         return np.hstack([*parts[:fields], *([sum(parts[fields:])] if self.law.gain else [])])
 
     def gain_over(self, other: "Linearisation") -> float:
-        """The mean rise in log likelihood on the other's stretches. Losing over a third of them is a defeat."""
+        """The typical rise in log likelihood on the other's stretches. Losing over a third of them is a defeat."""
         shared = [k for k in other.analyses if k in self.analyses]
         if len(shared) < max(2 * len(other.analyses) / 3, 1):
             return -np.inf if other.analyses else len(self.analyses)
-        return float(np.mean([other.analyses[k].surprise - self.analyses[k].surprise for k in shared]))
+        return float(np.median([other.analyses[k].surprise - self.analyses[k].surprise for k in shared]))
 
     @cached_property
     def regression(self) -> tuple[Array, Array, np.ndarray]:
@@ -113,7 +117,9 @@ class Linearisation:
         current, blocks = self.law.vector(self.library), []
         for k, analysis in self.analyses.items():
             columns = self.columns(k)
-            blocks.append(analysis.whiten(np.column_stack([columns, analysis.innovation + columns @ current])))
+            blocks.append(
+                analysis.whiten(np.column_stack([columns, analysis.innovation + columns @ current]))
+            )
         # Whitened rows are independent, so a few stretches can be dealt into enough groups.
         ways = -(-6 // len(blocks))
         groups = np.concatenate([ways * k + np.arange(len(block)) % ways for k, block in enumerate(blocks)])
@@ -134,7 +140,9 @@ class _Columns:
         # Candidates may be of higher order than the equations, so they get stencils of their own.
         nodes = replace(space.nodes, normals=0 * space.nodes.normals)
         highest = max([2, *(len(token.derivative) for token in tokens)])
-        self.evaluate = Space(space.orders, nodes, space_order=highest, forcing=space.forcing).evaluator(tokens)
+        self.evaluate = Space(
+            space.orders, nodes, space_order=highest, forcing=space.forcing, axes=space.axes
+        ).evaluator(tokens)
         self.fill = sparse.vstack(space.matrices(space.blocks))
         self.bumps = law.gain.basis(nodes.points) if law.gain else None
 
@@ -143,10 +151,14 @@ class _Columns:
         products = np.ones((len(self.index), self.space.count))
         for term, k in self.index.items():  # a product is a shorter one times a token
             if term:
-                products[k] = products[self.index[term[:-1]]] * apply(term[-1].function, values[term[-1]][:, 0])
+                products[k] = products[self.index[term[:-1]]] * apply(
+                    term[-1].function, values[term[-1]][:, 0]
+                )
         pushes = [(self.blocks[name], products[rows].T) for name, rows in self.listed.items()]
         for name in self.listed if self.bumps is not None else ():
             terms = self.law.equations[name].coefficients.items()
-            varied = sum((c * products[self.index[term]] for term, c in terms if GAIN in term), 0 * products[0])
+            varied = sum(
+                (c * products[self.index[term]] for term, c in terms if GAIN in term), 0 * products[0]
+            )
             pushes.append((self.blocks[name], varied[:, None] * self.bumps))
         return pushes

@@ -11,7 +11,8 @@ from rbfpde_lib.discovery.selection import Choice, Subsets
 from rbfpde_lib.equations.equation import Equation
 from rbfpde_lib.equations.terms import Term, term_name
 
-LEAST_EFFECT = 1e-3  # of the explained sum of squares: smaller terms only mend the solver's own error
+# A term must explain this share of the sum of squares, over the number of groups that vouch for it.
+LEAST_EFFECT = 0.05  # smaller ones only mend the solver's own error,
 DECISIVE = 0.7  # unless they bring the held-out residual down to this share
 
 
@@ -25,8 +26,17 @@ class Revision:
     survival: dict[str, dict[str, float]]
 
 
-def revise(found: Linearisation, required: Mapping[str, Sequence[Term]], rng: np.random.Generator) -> Revision:
-    """Choose each field's terms by held-out stretches, the other fields' being free to adjust; then refit."""
+def revise(
+    found: Linearisation,
+    required: Mapping[str, Sequence[Term]],
+    rng: np.random.Generator,
+    *,
+    grow: bool = True,
+) -> Revision:
+    """Choose each field's terms by held-out stretches, the other fields' being free to adjust; then refit.
+
+    Without ``grow``, the terms are just the required ones.
+    """
     columns, target, groups = found.regression
     columns = np.nan_to_num(columns, posinf=0, neginf=0)
     library, law = found.library, found.law
@@ -36,7 +46,9 @@ def revise(found: Linearisation, required: Mapping[str, Sequence[Term]], rng: np
         rest = _without(np.column_stack([columns[:, maps], target]), columns[:, active])
         spread = np.sqrt(np.mean(_without(rest[:, -1], rest[:, :-1]) ** 2))
         prior = np.zeros((len(maps), columns.shape[1]))
-        prior[:, maps] = np.diag(spread * np.sqrt(law.gain.precision(rest[:, :-1] / spread, rest[:, -1] / spread)))
+        prior[:, maps] = np.diag(
+            spread * np.sqrt(law.gain.precision(rest[:, :-1] / spread, rest[:, -1] / spread))
+        )
         columns, target = np.vstack([columns, prior]), np.r_[target, np.zeros(len(maps))]
         groups = np.r_[groups, np.zeros(len(maps), dtype=int)]
     front, survival, errors = {}, {}, {}
@@ -49,38 +61,51 @@ def revise(found: Linearisation, required: Mapping[str, Sequence[Term]], rng: np
         held = np.array([_held_out(own[:, [*choice.indices, -1]], groups) for choice in choices])
         total = own[:, -1] @ own[:, -1]
         front[name] = [
-            Equation(law.equations[name].target, _named(terms, choice), error=float(np.sqrt(loss.sum() / total)))
+            Equation(
+                law.equations[name].target, _named(terms, choice), error=float(np.sqrt(loss.sum() / total))
+            )
             for choice, loss in zip(choices, held, strict=True)
         ]
         prices = np.array([search.penalties[list(choice.indices)].sum() for choice in choices])
-        best = _simplest(held, prices * held.sum(axis=1).min() / len(target), total)
+        best = _simplest(held, prices * held.sum(axis=1).min() / len(target), total) if grow else 0
         draws = (rng.integers(held.shape[1], size=held.shape[1]) for _ in range(40))
-        again = [choices[_simplest(held[:, d], prices * held.sum(axis=1).min() / len(target), total)] for d in draws]
+        again = [
+            choices[_simplest(held[:, d], prices * held.sum(axis=1).min() / len(target), total)]
+            for d in draws
+        ]
         shares = np.bincount(np.concatenate([choice.indices for choice in again])) / len(again)
         survival[name] = {term_name(terms[k]): float(shares[k]) for k in np.flatnonzero(shares)}
-        active, errors[name] = np.sort(np.r_[others, first + np.array(choices[best].indices)]), front[name][best].error
+        active, errors[name] = (
+            np.sort(np.r_[others, first + np.array(choices[best].indices)]),
+            front[name][best].error,
+        )
 
     vector, used = np.zeros(columns.shape[1]), np.r_[active, maps]
     vector[used], covariance = _least_squares(columns[:, used], target, groups)
     law, reach = law.at(library, vector), iter(1.96 * np.sqrt(covariance.diagonal()))
     equations = {}
     for name, equation in law.equations.items():
-        intervals = {term: tuple(c + next(reach) * np.array([-1, 1])) for term, c in equation.coefficients.items()}
+        intervals = {
+            term: tuple(c + next(reach) * np.array([-1, 1])) for term, c in equation.coefficients.items()
+        }
         equations[name] = replace(equation, intervals=intervals, error=errors[name])
-    return Revision(replace(law, equations=equations), covariance[: len(active), : len(active)], front, survival)
+    return Revision(
+        replace(law, equations=equations), covariance[: len(active), : len(active)], front, survival
+    )
 
 
 def _simplest(held: Array, prices: Array, total: float) -> int:
     """The first equation of the front that no longer one beats clearly, from ``(sizes, groups)`` held-out errors."""
-    sums = held.sum(axis=1)
-    for k in range(len(held)):
-        gains = held[k] - held[k + 1 :]
-        gain, added = gains.sum(axis=1), np.arange(1, len(gains) + 1)
-        steady = gain > 2.5 * gains.std(axis=1, ddof=1) * np.sqrt(held.shape[1])
-        matters = steady & (gain > added * LEAST_EFFECT * (total - sums[k + 1 :]))
-        if not ((gain > prices[k + 1 :] - prices[k]) & (matters | (sums[k + 1 :] < DECISIVE**added * sums[k]))).any():
+    sums, logs = held.sum(axis=1), np.log(held + 1e-300)
+    for k in range(len(held) - 1):
+        gain, added = sums[k] - sums[k + 1 :], np.arange(1, len(held) - k)
+        ratios = logs[k] - logs[k + 1 :]  # in ratios, so that no one violent stretch decides
+        steady = ratios.mean(axis=1) > 0.4 * ratios.std(axis=1)
+        matters = steady & (gain > added * LEAST_EFFECT / held.shape[1] * (total - sums[k + 1 :]))
+        decisive = ratios.mean(axis=1) > -added * np.log(DECISIVE)
+        if not ((gain > prices[k + 1 :] - prices[k]) & (matters | decisive)).any():
             return k
-    raise AssertionError("The longest equation has no rival.")
+    return len(held) - 1
 
 
 def _held_out(table: Array, groups: np.ndarray) -> Array:

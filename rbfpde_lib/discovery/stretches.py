@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from rbfpde_lib.data.layout import Array, Readings
 from rbfpde_lib.equations.stepping import cubic_weights
@@ -36,7 +37,9 @@ class Scales:
         for lag in np.unique(np.geomspace(1, max(longest // 2, 1), 40).astype(int)):
             long = [run for run in runs if len(run.t) > lag]
             pairs = [(run, np.arange(0, len(run.t) - lag, len(run.t) // 200 + 1)) for run in long]
-            change = np.concatenate([(run.values[k + lag] - run.values[k]).reshape(-1, len(spread)) for run, k in pairs])
+            change = np.concatenate(
+                [(run.values[k + lag] - run.values[k]).reshape(-1, len(spread)) for run, k in pairs]
+            )
             time = np.concatenate([run.t[k + lag] - run.t[k] for run, k in pairs]).mean()
             # The change that is left when the noise is taken out, against the spread without noise.
             moved = np.ma.masked_invalid(change**2).mean(axis=0).filled(0) - 2 * noise**2
@@ -84,7 +87,9 @@ def thinned(run: Readings) -> Readings:
 def fields_only(run: Readings, fields: Sequence[str]) -> tuple[Readings, Forcing]:
     """The run with just these fields, and its other variables as functions ``f(t, points)``."""
     others = {name: _Measured(run, m) for m, name in enumerate(run.names) if name not in fields}
-    return replace(run, values=run.values[..., list(map(run.names.index, fields))], names=tuple(fields)), others
+    return replace(
+        run, values=run.values[..., list(map(run.names.index, fields))], names=tuple(fields)
+    ), others
 
 
 class _Measured:
@@ -132,11 +137,15 @@ class Stretch:
         middle = len(self.t) // 2
         late = np.where(np.arange(len(self.t))[:, None] < middle, np.nan, self.values)
         bins = np.arange(middle) * min(self.bins[-1] + 1, middle) // middle
-        return replace(self, t=self.t[:middle], values=self.values[:middle], bins=bins), replace(self, values=late)
+        return replace(self, t=self.t[:middle], values=self.values[:middle], bins=bins), replace(
+            self, values=late
+        )
 
     def closing(self) -> "Stretch":
         """Each sensor's last reading, as one frame."""
-        backwards = replace(self, t=self.t[::-1], values=self.values[::-1], bins=self.bins[-1] - self.bins[::-1])
+        backwards = replace(
+            self, t=self.t[::-1], values=self.values[::-1], bins=self.bins[-1] - self.bins[::-1]
+        )
         return backwards.opening()
 
     def opening(self) -> "Stretch":
@@ -174,11 +183,25 @@ class Stretch:
         return self.average((self.t - self.t[0])[:, None])
 
     @cached_property
-    def activity(self) -> Array:
-        """``(M, N)``: how far each sensor strays from its field's median, against the field's mean square."""
+    def gap(self) -> float:
+        """The usual distance between neighbouring sensors."""
+        ring = min(2 * self.points.shape[1] + 1, len(self.points))
+        return 0.9 * float(np.median(KDTree(self.points).query(self.points, k=[ring])[0])) or np.inf
+
+    @cached_property
+    def _squares(self) -> np.ma.MaskedArray:
         values = np.ma.masked_invalid(self.values.reshape(len(self.t), -1, len(self.points)))
-        squares = ((values - np.ma.median(values, axis=(0, 2))[:, None]) ** 2).mean(axis=0)
-        return np.sqrt((squares / squares.mean(axis=1, keepdims=True)).filled(1.0))
+        return ((values - np.ma.median(values, axis=(0, 2))[:, None]) ** 2).mean(axis=0)
+
+    @cached_property
+    def spread(self) -> Array:
+        """How far each field strays from its median."""
+        return np.sqrt(self._squares.mean(axis=1).filled(0.0))
+
+    @cached_property
+    def activity(self) -> Array:
+        """``(M, N)``: the same for each sensor, as a share of that."""
+        return np.sqrt((self._squares / self._squares.mean(axis=1, keepdims=True)).filled(1.0))
 
     def average(self, series: Array) -> Array:
         """The rows of a ``(T, M * N)`` series, over just the frames that each sensor read."""
@@ -200,10 +223,12 @@ class Stretch:
         return np.add.reduceat(series, np.flatnonzero(np.diff(self.bins, prepend=-1)), axis=0)
 
 
-def cut(run: Readings, scales: Scales, forcing: Forcing) -> list[Stretch]:
-    """The run as consecutive stretches of about `ROWS` rows, each short against the time of change."""
+def cut(run: Readings, scales: Scales, forcing: Forcing, *, linear: bool) -> list[Stretch]:
+    """The run as consecutive stretches of about `ROWS` rows, over which a linearisation holds."""
     bins = int(np.clip(ROWS // run.values[0].size, 3, 8))
-    span = (bins - 2) * 1.2 * scales.time
+    span = min(bins - 2, 6 if linear else 2) * 1.2 * scales.time
     count = int(np.clip(np.ceil(np.ptp(run.t) / span - 0.2), 1, max(len(run.t) // bins, 1)))
-    edges = np.unique(np.r_[np.searchsorted(run.t, np.linspace(run.t[0], run.t[-1], count + 1)[:-1]), len(run.t)])
+    edges = np.unique(
+        np.r_[np.searchsorted(run.t, np.linspace(run.t[0], run.t[-1], count + 1)[:-1]), len(run.t)]
+    )
     return [Stretch.of(run, slice(first, last), bins, forcing) for first, last in pairwise(edges)]

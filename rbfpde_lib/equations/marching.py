@@ -37,7 +37,9 @@ def _rosenbrock() -> tuple[float, Tableau]:
     gammas[3, :3] = 0.242123807060953, -1.22325058390451, 0.545260255335102
     final, second_order = (alpha + gammas)[3], [0.378109031453694, -0.0960422922124232, 0.5, gamma / 2]
     inverse = np.linalg.inv(gammas)
-    return gamma, Tableau(alpha.sum(axis=1), alpha @ inverse, -inverse, final @ inverse, (final - second_order) @ inverse)
+    return gamma, Tableau(
+        alpha.sum(axis=1), alpha @ inverse, -inverse, final @ inverse, (final - second_order) @ inverse
+    )
 
 
 GAMMA, ROSENBROCK = _rosenbrock()
@@ -106,7 +108,9 @@ def _stepper(
     tableau, solve = RUNGE_KUTTA, lambda rate: dt / parts * rate
     if parts > (2 if state.shape[1] == 1 else 5):  # what an implicit step costs in explicit ones
         # A W-method needs the Jacobian only roughly, so the coupling between fields is left out.
-        ends = system.space.count * np.cumsum([0, *Counter(block.name for block in system.space.blocks).values()])
+        ends = system.space.count * np.cumsum(
+            [0, *Counter(block.name for block in system.space.blocks).values()]
+        )
         own = sparse.block_diag([jacobian[first:last, first:last] for first, last in pairwise(ends)])
         tableau, solve, parts = ROSENBROCK, factorised(sparse.eye_array(len(state)) / (GAMMA * dt) - own), 1
 

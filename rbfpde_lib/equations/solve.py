@@ -101,8 +101,15 @@ def solve(
         boundary_on_plane(boundary, found, chart),
         known_fields(found, forcing, datasets, chart),
     )
-    space = Space(orders, nodes, conditions, space_order=highest, forcing=known, scheme=Scheme(**scheme))
-    space.axes = chart.axes  # a vertical section has x and z
+    space = Space(
+        orders,
+        nodes,
+        conditions,
+        space_order=highest,
+        forcing=known,
+        scheme=Scheme(**scheme),
+        axes=chart.axes,
+    )
     system = System(found, space)
     begin, state = starting_state(system, 0.0 if initial is None else initial, chart)
     if t is None:

@@ -26,6 +26,8 @@ def march(system: System, state: Array, t: Array, *, tolerance: float = 1e-6) ->
     def rate(time: float, y: Array) -> Array:
         return system.rate(time, y[:, None])[:, 0]
 
+    if not np.isfinite(rate(t[0], state)).all():
+        raise Diverged("The equation isn't finite at the starting state.")
     scale = _scales(system, state, t)
     # A sparse factorisation costs little in one dimension, and many explicit steps in three.
     stiff = spectral_radius(jacobian) * duration > 600 * 5 ** len(space.axes)
@@ -48,7 +50,9 @@ def cubic_weights(knots: Array, at: Array) -> sparse.csr_array:
     near = np.clip(np.searchsorted(knots, at) - 2, 0, len(knots) - width)[:, None] + np.arange(width)
     gaps, own = knots[near][:, :, None] - knots[near][:, None, :], np.eye(width, dtype=bool)
     weights = np.where(own, 1, (at[:, None] - knots[near])[:, None] / np.where(own, 1, gaps)).prod(axis=2)
-    return sparse.csr_array((weights.ravel(), near.ravel(), width * np.arange(len(at) + 1)), (len(at), len(knots)))
+    return sparse.csr_array(
+        (weights.ravel(), near.ravel(), width * np.arange(len(at) + 1)), (len(at), len(knots))
+    )
 
 
 def factorised(matrix: sparse.sparray) -> Callable[[Array], Array]:

@@ -56,9 +56,10 @@ class Space:
         space_order: int = 2,
         forcing: Forcing | None = None,
         scheme: Scheme | None = None,
+        axes: Sequence[str] | None = None,
     ) -> None:
         self.orders, self.nodes, self.forcing = dict(orders), nodes, {} if forcing is None else forcing
-        self.axes, self.count = axis_names(nodes.points.shape[1]), len(nodes.points)
+        self.axes, self.count = tuple(axes or axis_names(nodes.points.shape[1])), len(nodes.points)
         self.blocks = [
             Token(name, ("t",) * k) for name, order in orders.items() for k in range(max(order, 1))
         ]
@@ -79,7 +80,7 @@ class Space:
     @cached_property
     def bare(self) -> "Space":
         """The same nodes without boundary conditions, which a starting state need not meet."""
-        return Space(self.orders, self.nodes) if self.rows else self
+        return Space(self.orders, self.nodes, axes=self.axes) if self.rows else self
 
     def block(self, token: Token) -> slice:
         start = self.blocks.index(token) * self.count
@@ -123,7 +124,9 @@ class Space:
         key = None if points is None else points.tobytes()
         if key not in self._readers:
             self._readers = dict(list(self._readers.items())[-40:])
-            self._readers[key] = sparse.vstack(self.matrices(list(map(Token, self.orders)), points), format="csr")
+            self._readers[key] = sparse.vstack(
+                self.matrices(list(map(Token, self.orders)), points), format="csr"
+            )
         return self._readers[key]
 
     def known(self, token: Token, t: float) -> Array:

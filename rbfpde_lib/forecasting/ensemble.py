@@ -24,17 +24,29 @@ class Ensemble:
     """
 
     def __init__(
-        self, estimator: Estimator, history: Readings, forcing: Forcing, covariance: Array, *, members: int = 12
+        self,
+        estimator: Estimator,
+        history: Readings,
+        forcing: Forcing,
+        covariance: Array,
+        *,
+        members: int = 12,
     ) -> None:
         self.estimator, self.levels, self.forcing = estimator, estimator.levels, forcing
         self.rng, self.offsets = np.random.default_rng(0), np.zeros((estimator.coarse.space.size, members))
         size = np.sqrt(covariance.diagonal()) + 1e-300
         values, vectors = np.linalg.eigh(covariance / size / size[:, None])
-        draws = size[:, None] * (vectors * np.sqrt(values.clip(0))) @ self.rng.standard_normal((len(size), members))
+        draws = (
+            size[:, None]
+            * (vectors * np.sqrt(values.clip(0)))
+            @ self.rng.standard_normal((len(size), members))
+        )
         self.weights = estimator.coarse.weights[:, None] + NUDGE * np.column_stack([0 * size, draws])
         self.state: Array | None = None
         self.t = history.t[0]
-        for stretch in cut(history, self.levels.scales, forcing)[-REMEMBERED:]:
+        for stretch in cut(history, self.levels.scales, forcing, linear=estimator.fine.is_linear)[
+            -REMEMBERED:
+        ]:
             self._take_in(stretch)
 
     def forecast(self, t: Array, at: Array) -> tuple[Array, Array]:
@@ -44,13 +56,17 @@ class Ensemble:
         mean, spread = np.full((2, len(times), len(fine.orders) * len(at)), np.nan)
         reader, rough_reader = fine.reader(at), coarse.reader(at)
         with suppress(Diverged):
-            for k, state in enumerate(self.estimator.run(self.estimator.fine, self.state[:, None], times, self.forcing)):
+            for k, state in enumerate(
+                self.estimator.run(self.estimator.fine, self.state[:, None], times, self.forcing)
+            ):
                 mean[k] = reader @ fine.extended(times[k], state)[:, 0]
         if not np.isfinite(mean[1]).all():
             return (mean[1:].reshape(len(t), -1, len(at)).swapaxes(1, 2),) * 2
         # The spread changes slowly, so it is taken at fewer times.
         reach = int(np.isfinite(mean).all(axis=1).sum())
-        sampled = np.unique(np.r_[0, np.geomspace(1, reach - 1, 12), np.linspace(0, reach - 1, 40)].round().astype(int))
+        sampled = np.unique(
+            np.r_[0, np.geomspace(1, reach - 1, 12), np.linspace(0, reach - 1, 40)].round().astype(int)
+        )
         variances = []
         for k, batch in zip(sampled, self._members(times[sampled]), strict=False):
             values = rough_reader @ coarse.extended(times[k], batch)
@@ -73,15 +89,21 @@ class Ensemble:
             raise ValueError(f"count must be from 1 to {min(inside, 50)}, not {count}.")
         times, frames = np.linspace(self.t, until, 11), []
         for time, batch in zip(times, self._members(times), strict=False):
-            values = (space.reader() @ space.extended(time, batch)).reshape(len(space.orders), space.count, -1)
-            frames.append((values[:, :inside, 1:] - values[:, :inside, :1]) / NUDGE / scales.spread[:, None, None])
+            values = (space.reader() @ space.extended(time, batch)).reshape(
+                len(space.orders), space.count, -1
+            )
+            frames.append(
+                (values[:, :inside, 1:] - values[:, :inside, :1]) / NUDGE / scales.spread[:, None, None]
+            )
         members = frames[0].shape[-1]
         present, later = frames[0] / members**0.5, np.reshape(frames[1:] or frames, (-1, members))
         energy, left, chosen = later.T @ later, np.eye(members), []
         noise = (scales.noise / scales.spread) ** 2 + 1e-4
         for _ in range(count):
             pulled = present @ left
-            gains = ((pulled @ energy) * pulled).sum(axis=2) / ((pulled * present).sum(axis=2) + noise[:, None])
+            gains = ((pulled @ energy) * pulled).sum(axis=2) / (
+                (pulled * present).sum(axis=2) + noise[:, None]
+            )
             gains[:, chosen] = 0
             chosen.append(int(gains.sum(axis=0).argmax()))
             for row, variance in zip(present[:, chosen[-1]], noise, strict=True):
@@ -104,14 +126,26 @@ class Ensemble:
     def _correct(self, analysis: Analysis) -> None:
         """Move to the analysis. Each member gets a fresh draw of the prior, and the readings' pull on it."""
         stretch, space, members = analysis.stretch, self.levels.coarse, self.offsets.shape[1]
-        self.t, self.state = stretch.t[0], self.estimator.state(stretch, analysis.background, analysis.bumps())
+        self.t, self.state = (
+            stretch.t[0],
+            self.estimator.state(stretch, analysis.background, analysis.bumps()),
+        )
         weights = analysis.mixture.weights
-        draws = [w**0.5 * self.rng.standard_normal((part.shape[1], members)) for w, part in zip(weights, analysis.responses, strict=False)]
-        errors = np.diag(self.estimator.noise(stretch)) + np.tensordot(weights[len(draws) :], self.estimator.errors(stretch), 1)
-        seen = np.linalg.cholesky(errors * (1 + 1e-9 * np.eye(len(errors)))) @ self.rng.standard_normal((len(errors), members))
+        draws = [
+            w**0.5 * self.rng.standard_normal((part.shape[1], members))
+            for w, part in zip(weights, analysis.responses, strict=False)
+        ]
+        errors = np.diag(self.estimator.noise(stretch)) + np.tensordot(
+            weights[len(draws) :], self.estimator.errors(stretch), 1
+        )
+        seen = np.linalg.cholesky(errors * (1 + 1e-9 * np.eye(len(errors)))) @ self.rng.standard_normal(
+            (len(errors), members)
+        )
         seen += analysis.gradient.T @ (self.offsets / self.levels.units(space)[:, None])
         seen += sum(part @ draw for part, draw in zip(analysis.responses, draws, strict=True))
-        self.offsets += self.levels.lay(space, stretch, [d - pull for d, pull in zip(draws, analysis.bumps(seen), strict=True)])
+        self.offsets += self.levels.lay(
+            space, stretch, [d - pull for d, pull in zip(draws, analysis.bumps(seen), strict=True)]
+        )
 
     def _advance(self, t: float) -> None:
         assert self.state is not None
@@ -148,7 +182,9 @@ def band_scale(cases: Sequence[tuple[Array, Array]], noise: Array) -> float:
         spreads.append(np.add.reduceat(np.where(seen, spread, 0), starts)[count > 0] / count[count > 0])
         noises.append((noise**2 / np.maximum(count, 1))[count > 0])
     error, spread, variance = map(np.concatenate, (errors, spreads, noises))
-    if not len(error):
+    # Where the noise is much larger than the spread, an error says nothing about the spread.
+    telling = spread**2 > 0.5 * variance
+    if telling.sum() < 30:
         return 1.0
-    needed = np.sqrt(np.maximum((error / BAND) ** 2 - variance, 0)) / (spread + 1e-300)
+    needed = np.sqrt(np.maximum((error / BAND) ** 2 - variance, 0))[telling] / spread[telling]
     return float(np.clip(np.quantile(needed, 0.9), 0.3, 30))

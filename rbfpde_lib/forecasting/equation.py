@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from rbfpde_lib.data.layout import Array, Readings, to_readings
 from rbfpde_lib.discovery.gain import GAIN, Gain
-from rbfpde_lib.discovery.levels import Region
+from rbfpde_lib.discovery.levels import OPEN, Region
 from rbfpde_lib.discovery.refinement import Law
 from rbfpde_lib.discovery.result import Discovery
 from rbfpde_lib.discovery.sensors import identify
@@ -47,6 +47,8 @@ class EquationModel(Model):
     covariance: Array
     scales: Scales
     nodes: int
+    margin: float
+    covered: Domain  # where the fit was solved, which serves when no domain is given
     gain: Gain | None = None
     forcing: Forcing = field(default_factory=dict)
     widths: tuple[float, float] = (1.0, 1.0)
@@ -86,9 +88,7 @@ class EquationModel(Model):
         return model
 
     def refit(self, runs: list[Readings], *, order: int | None, seed: int) -> Self:
-        model = self._learn(runs, self.setting, order, seed, start=Law(self.equations), nodes=self.nodes)
-        model.widths = self.widths
-        return model if model.discovery.reliable else self
+        return self  # the fit takes a fixed number of stretches, so a few more runs would change little
 
     @classmethod
     def _learn(
@@ -103,7 +103,6 @@ class EquationModel(Model):
         forcing: Forcing | None = None,
         varying: Names = (),
         nodes: int | None = None,
-        start: Law | None = None,
         **search: Any,
     ) -> Self:
         """
@@ -123,17 +122,32 @@ class EquationModel(Model):
         forcing = dict(forcing or {})
         if not all(map(callable, forcing.values())) or set(forcing) & set(setting.names):
             raise ValueError("forcing must be {name: f(t, points)}, with names that the data doesn't use.")
-        space = SearchSpace.of((*setting.names, *forcing), setting.chart.axes, forcing=forcing, order=order, **search)
+        space = SearchSpace.of(
+            (*setting.names, *forcing), setting.chart.axes, forcing=forcing, order=order, **search
+        )
+        start = None
         if equations is not None:
             given = by_field(equations)
             if set(given) != set(setting.names) or not all(time_order(e.target) for e in given.values()):
-                raise ValueError(f"Give one equation with a time derivative for each of {list(setting.names)}.")
+                raise ValueError(
+                    f"Give one equation with a time derivative for each of {list(setting.names)}."
+                )
             start = Law({name: given[name] for name in setting.names})
         if start is not None and not refine:
             scales, count = Scales.of(runs), sum(len(e.coefficients) for e in start.equations.values())
             region = Region.of(runs, setting.domain, setting.boundary, scales, nodes)
             found = Discovery(start.equations, {}, True, "The equations were given.")
-            return cls(setting, found, np.zeros((count, count)), scales, region.nodes, None, forcing)
+            return cls(
+                setting,
+                found,
+                np.zeros((count, count)),
+                scales,
+                region.nodes,
+                region.margin,
+                region.domain,
+                None,
+                forcing,
+            )
         terms = [parse_term(text) for text in ([varying] if isinstance(varying, str) else varying)]
         found_ = identify(
             [_with_forcing(run, forcing) for run in runs],
@@ -149,7 +163,17 @@ class EquationModel(Model):
         )
         revision, region = found_.revision, found_.region
         discovery = found_.discovery.in_units(setting.chart)
-        return cls(setting, discovery, revision.covariance, region.scales, region.nodes, revision.law.gain, forcing)
+        return cls(
+            setting,
+            discovery,
+            revision.covariance,
+            region.scales,
+            region.nodes,
+            region.margin,
+            region.domain,
+            revision.law.gain,
+            forcing,
+        )
 
     def predict(
         self,
@@ -168,20 +192,28 @@ class EquationModel(Model):
     def calibrate(self, runs: Sequence[Readings]) -> None:
         """Set ``widths`` by forecasting the runs, with every eighth sensor hidden from the history."""
         widths, horizon = [], 8 * self.scales.time
-        for long, count in ((False, CALIBRATIONS), (True, CALIBRATIONS // 2)):
+        linear = all(len(term) < 2 for equation in self.equations.values() for term in equation.coefficients)
+        most = CALIBRATIONS * (2 if linear else 1)  # linear forecasts are quick, and vary more between runs
+        for long, count in ((False, most), (True, most // 2)):
             cases = []
             for k in range(count):
-                run = thinned(runs[-1 - (k + long * CALIBRATIONS) % len(runs)])
-                begin = run.t[0] + k // len(runs) / -(-count // len(runs)) * max(np.ptp(run.t) - horizon / 2, 0)
+                run = thinned(runs[-1 - (k + long * most) % len(runs)])
+                begin = run.t[0] + k // len(runs) / -(-count // len(runs)) * max(
+                    np.ptp(run.t) - horizon / 2, 0
+                )
                 first = int(np.searchsorted(run.t, begin))
-                frames = np.searchsorted(run.t, begin + self.scales.time) - first if long else 2 * self.order - 1
+                frames = (
+                    np.searchsorted(run.t, begin + self.scales.time) - first if long else 2 * self.order - 1
+                )
                 split = first + max(min(frames, (len(run.t) - first) // 2), 1)
                 future = part(run, slice(split, int(np.searchsorted(run.t, run.t[split - 1] + horizon)) + 1))
-                past, shown = part(run, slice(first, split)), np.arange(len(run.points)) % 8 != k
+                past, shown = part(run, slice(first, split)), np.arange(len(run.points)) % 8 != k % 8
                 past = replace(past, points=past.points[shown], values=past.values[:, shown])
                 if len(future.t) and np.isfinite(past.values).any():
                     with suppress(Diverged):
-                        ensemble = self._ensemble(thinned(past), run.points, self.setting.domain, self.setting.boundary)
+                        ensemble = self._ensemble(
+                            thinned(past), run.points, self.setting.domain, self.setting.boundary
+                        )
                         mean, spread = ensemble.forecast(future.t, run.points)
                         cases.append((future.values - mean, spread))
             widths.append(band_scale(cases, self.scales.noise))
@@ -211,7 +243,9 @@ class EquationModel(Model):
         domain, boundary = on_plane(chart, domain, boundary)
         boundary = self.setting.boundary if boundary is None else boundary
         known = functions_on_plane(chart, forcing)
-        ensemble = self._ensemble(past, past.points, domain or self.setting.domain, boundary, known, members=200)
+        ensemble = self._ensemble(
+            past, past.points, domain or self.setting.domain, boundary, known, members=200
+        )
         return chart.unproject(ensemble.best_places(past.t[-1] + self.setting.dt * steps, count))
 
     def _ensemble(
@@ -223,27 +257,52 @@ class EquationModel(Model):
         forcing: Forcing | None = None,
         **options: Any,
     ) -> Ensemble:
-        region = Region.of([history], domain, boundary, self.scales, self.nodes, at)
+        margin = 0.5 if boundary is not None and self.margin == OPEN else self.margin
+        if domain is None and margin == self.margin:
+            inner = self.covered.contains(history.points).all()
+            if inner and self.covered.contains(at).all():
+                domain, margin = self.covered, 0.0
+        region = Region.of([history], domain, boundary, self.scales, self.nodes, at=at, margin=margin)
         last = self._region
         if last and last.boundary is region.boundary and last.domain.to_dict() == region.domain.to_dict():
             region = last
-        self._region, estimator = region, Law(self.equations, self.gain).estimator(region.levels(self.equations))
+        self._region, estimator = (
+            region,
+            Law(self.equations, self.gain).estimator(region.levels(self.equations)),
+        )
         return Ensemble(estimator, history, {**self.forcing, **(forcing or {})}, self.covariance, **options)
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        values = {"discovery": self.discovery.to_json(), "time": self.scales.time, "nodes": self.nodes, "widths": self.widths}
+        values = {
+            "discovery": self.discovery.to_json(),
+            "time": self.scales.time,
+            "nodes": self.nodes,
+            "margin": self.margin,
+            "covered": self.covered.to_dict(),
+            "widths": self.widths,
+        }
         arrays = {"covariance": self.covariance, "spread": self.scales.spread, "noise": self.scales.noise}
         if self.gain:
-            arrays |= {"gain_centres": self.gain.centres, "gain_widths": self.gain.widths, "gain_weights": self.gain.weights}
+            arrays |= {f"gain_{name}": array for name, array in asdict(self.gain).items()}
         return values, arrays
 
     @classmethod
     def restore(cls, setting: Setting, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         scales, gain = Scales(arrays["spread"], arrays["noise"], values["time"]), None
         if "gain_weights" in arrays:
-            gain = Gain(arrays["gain_centres"], arrays["gain_widths"], arrays["gain_weights"])
+            gain = Gain(*(arrays[f"gain_{part.name}"] for part in fields(Gain)))
         discovery = Discovery.from_json(values["discovery"])
-        return cls(setting, discovery, arrays["covariance"], scales, values["nodes"], gain, widths=tuple(values["widths"]))
+        return cls(
+            setting,
+            discovery,
+            arrays["covariance"],
+            scales,
+            values["nodes"],
+            values["margin"],
+            Domain.from_dict(values["covered"]),
+            gain,
+            widths=tuple(values["widths"]),
+        )
 
 
 def _with_forcing(run: Readings, forcing: Forcing) -> Readings:
