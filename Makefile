@@ -9,7 +9,7 @@ READY := .venv/.ready
 # Paths reach the commands through the environment, so spaces and quotes in them stay text.
 export TEMPLATE DATA OUT
 
-.PHONY: run test check lab
+.PHONY: run test check lab course student
 
 run: $(READY)
 	@$(BIN)/python -m rbfpde_lib.show.report "$$TEMPLATE" --data "$$DATA" --out "$$OUT" $(PARAMETERS)
@@ -25,6 +25,9 @@ check: $(READY)
 
 lab: $(READY)
 	$(BIN)/jupyter lab notebooks
+
+course student: $(READY)
+	@$(BIN)/python docs/build_course.py $@
 
 $(READY): pyproject.toml .ci/constraints.txt
 	$(PYTHON) -m venv .venv
