@@ -58,7 +58,7 @@ def read(path: Path) -> NotebookNode:
 
 def title(path: Path) -> str:
     heading = re.match(r"# (.+)", read(path).cells[0].source)
-    return heading[1] if heading else path.stem
+    return heading[1].replace("`", "") if heading else path.stem
 
 
 def is_solution(cell: NotebookNode) -> bool:

@@ -103,7 +103,7 @@ for varied, written in zip(combinations, runs.written, strict=True):
         labels = pd.DataFrame(
             {key: str(value) for key, value in (varied | {"table": name}).items()}, rows.index
         )
-        pieces.append(labels.join(rows, rsuffix="_result"))
+        pieces.append(labels.merge(rows, left_index=True, right_index=True, suffixes=("", "_result")))
 if not pieces:
     raise ValueError(f"No table matches {tables!r}. The study wrote {', '.join(runs.written[0])}.")
 

@@ -57,7 +57,8 @@ def test_finished_runs_outlive_a_failure_but_not_an_edit(tmp_path):
         "4,inverses,0.25,,,",
         "4,powers,,007,16,NA",
     ]
-    assert "<td>0.25</td>" in (tmp_path / "out/report.html").read_text("utf-8")
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert "<td>0.25</td>" in page and "Warning: " not in page
     write_study(tmp_path, STUDY.replace("1 / base", "3 / base"))
     assert sweep([2], "-p", "tables", "inv*") == ["base,table,inverse", "2,inverses,1.5"]
     assert (tmp_path / "calls.txt").read_text().split() == ["2", "0", "4", "2"]
