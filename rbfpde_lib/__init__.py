@@ -27,9 +27,9 @@ __all__ = [
     "Robin",
     "discover",
     "fit",
+    "interpolate",
     "load",
     "load_example",
     "read",
-    "interpolate",
     "solve",
 ]

@@ -66,7 +66,7 @@ def sweep_back(
 
 
 def _exponential(matrix: sparse.csr_array, radius: float, uses: int) -> Callable[[np.ndarray], np.ndarray]:
-    """``exp(matrix) @ vectors`` in single precision: by squaring, or by steps if those cost less for ``uses`` vectors."""
+    """``exp(matrix) @ vectors`` in single precision, by squaring or by steps, as suits ``uses`` vectors."""
     steps = int(radius / RUNGE_KUTTA_REACH) + 1
     squarings, size = int(np.log2(steps)) + 2, matrix.shape[0]
     if 4 * steps * matrix.nnz * uses > 0.07 * size**2 * (squarings * size + uses):

@@ -84,7 +84,7 @@ class Estimator:
         return (stretch.means - stretch.average(np.array(series))) / self._spread(stretch), np.array(states)
 
     def level(self, stretch: Stretch) -> Array:
-        """A state in which each field is flat: at the mean of its boundary values, or else of its readings."""
+        """Each field flat, at the mean of its boundary values, or else of its readings."""
         space = self.fine.space
         background, field = np.zeros(space.size), stretch.rows[1] // len(stretch.points)
         for m, name in enumerate(space.orders):
@@ -96,7 +96,7 @@ class Estimator:
         return background
 
     def first_guess(self, stretch: Stretch) -> Analysis:
-        """An analysis that needs no trajectory to start from: of the first frame, or of all if that is linear."""
+        """An analysis that needs no trajectory: of the first frame, or under linear equations of all."""
         return self.analyse(
             stretch if self.fine.is_linear or len(stretch.t) == 1 else stretch.opening(), self.level(stretch)
         )
@@ -159,7 +159,7 @@ class Estimator:
         return replace(analysis, innovation=misfit + explained(analysis.responses, bumps))
 
     def noise(self, stretch: Stretch) -> Array:
-        """The variance of each row's white error: the sensor's noise, and the solver's own once it has run."""
+        """The variance of each row's white error: the sensor's, and the solver's once it has run."""
         field, scales = stretch.rows[1] // len(stretch.points), self.levels.scales
         orders = np.array(list(self.fine.space.orders.values()))[field]
         solver = SOLVER_ERROR * np.maximum(stretch.spread / scales.spread, 0.02)[field]

@@ -1,4 +1,4 @@
-"""A smooth positive map that multiplies some terms, such as the square of a wave speed that varies in space."""
+"""A smooth positive map that multiplies some terms, such as the square of a varying wave speed."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,18 +1,15 @@
 """A first look at sensor data: each field and its derivatives at the inner sensors, from a kernel model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import factorial
 
 import numpy as np
 
 from rbfpde_lib.data.layout import Array, Readings
 from rbfpde_lib.discovery.prior import Mixture, length_scales
-from rbfpde_lib.discovery.selection import Subsets
 from rbfpde_lib.discovery.space import SearchSpace
 from rbfpde_lib.discovery.stretches import Scales
-from rbfpde_lib.equations.equation import Equation
-from rbfpde_lib.equations.system import multiply
-from rbfpde_lib.equations.terms import Term, Token, time_order
+from rbfpde_lib.equations.terms import Token, time_order
 from rbfpde_lib.rbf.domains import Domain
 from rbfpde_lib.rbf.kernels import get_kernel
 
@@ -105,80 +102,3 @@ def _in_time(run: Readings, time_scale: float, count: int) -> tuple[Array, Array
         fit = np.linalg.solve(normal, ((weights * np.nan_to_num(values[:, enough])).T @ powers)[..., None])
         smooth[k][:, enough] = [fit[:, order, 0] * factorial(order) / half**order for order in range(3)]
     return t, smooth.reshape(len(t), 3, *run.values.shape[1:])
-
-
-def first_equations(
-    runs: Sequence[Readings], space: SearchSpace, scales: Scales, domain: Domain, rng: np.random.Generator
-) -> tuple[list[dict[str, Equation]], list[dict[str, Equation]]]:
-    """A few systems of equations worth solving, by regression on the kernel model; and more in reserve.
-
-    Sparse sensors bias this regression, so it only nominates. For each order in time it gives the
-    shortest equation that explains nearly as much as any, the sharpest corner of its front, and the Laplacian alone, which is always stable and needs no direction.
-    """
-    values, weights = token_values(runs, space, scales, domain)
-    laplacian = {name: [(Token(name, (axis, axis)),) for axis in space.axes] for name in space.fields}
-    options: dict[str, list[tuple[int, float, list[Equation]]]] = {name: [] for name in space.fields}
-    spare: dict[str, dict[int, list[Equation]]] = {name: {1: [], 2: []} for name in space.fields}
-    for name, lhs in ((name, lhs) for name in space.fields for lhs in space.targets(name)):
-        target = values[lhs[0]] * weights
-        damped = weights / np.sqrt(1 + target**2 / (9 * np.mean(target**2) + 1e-300))  # no few rows decide
-        target = values[lhs[0]] * damped
-        terms = candidates(space, dict.fromkeys(space.fields, 1) | {name: time_order(lhs)})
-        with np.errstate(all="ignore"):
-            columns = np.nan_to_num([multiply(term, values) * damped for term in terms], posinf=0, neginf=0).T
-        search = Subsets(
-            columns, target, terms, required=[terms.index(t) for t in space.required[name] if t in terms]
-        )
-        search.evolve(rng)
-        front = search.front()
-        gains = -np.diff(np.log([target @ target + 1e-300, *(choice.residual for choice in front)]))
-        left = np.array([choice.residual - front[-1].residual for choice in front])
-        corners = [
-            np.argmax(left <= 0.08 * (target @ target - front[-1].residual)),
-            np.argmax(gains - np.append(gains[1:], gains[-1])),
-        ]
-        sides = [
-            {terms[i]: c for i, c in zip(front[k].indices, front[k].coefficients, strict=True)}
-            for k in corners
-        ]
-        if set(laplacian[name]) <= set(terms):
-            curvature = columns[:, [terms.index(term) for term in laplacian[name]]].sum(axis=1)
-            sides.append(
-                dict.fromkeys(laplacian[name], abs(curvature @ target) / (curvature @ curvature + 1e-300))
-            )
-        # In reserve: equations without products of derivatives, which noise favours.
-        plain = [k for k, term in enumerate(terms) if sum(bool(token.derivative) for token in term) < 2]
-        for choice in Subsets(columns[:, plain], target, [terms[k] for k in plain]).front()[1:6]:
-            spare[name][time_order(lhs)].append(
-                Equation(
-                    lhs,
-                    {terms[plain[k]]: c for k, c in zip(choice.indices, choice.coefficients, strict=True)},
-                )
-            )
-        options[name].append(
-            (
-                time_order(lhs),
-                front[-1].residual / (target @ target + 1e-300),
-                [Equation(lhs, s) for s in sides],
-            )
-        )
-
-    systems: list[dict[str, Equation]] = []
-    likeliest = {name: min(found, key=lambda option: option[1]) for name, found in options.items()}
-    # Each field at the order that suits it, then all at one order unless that explains far less.
-    choices = [
-        likeliest,
-        *(dict(zip(options, same, strict=True)) for same in zip(*options.values(), strict=False)),
-    ]
-    for choice in choices:
-        if all(choice[name][1] < 3 * likeliest[name][1] + 1e-3 for name in choice):
-            for equations in zip(*(option[2] for option in choice.values()), strict=False):
-                if (system := dict(zip(choice, equations, strict=True))) not in systems:
-                    systems.append(system)
-    reserves = zip(*(spare[name][option[0]] for name, option in likeliest.items()), strict=False)
-    return systems, [dict(zip(space.fields, row, strict=True)) for row in reserves]
-
-
-def candidates(space: SearchSpace, orders: Mapping[str, int]) -> list[Term]:
-    """The terms that a state with these orders in time can give."""
-    return [term for term in space.terms if all(time_order((t,)) < orders.get(t.name, 1) for t in term)]

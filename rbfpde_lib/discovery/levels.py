@@ -84,7 +84,7 @@ class Region:
 
 
 class Levels:
-    """Two sets of nodes on a domain: trajectories run on the fine one, gradients and ensembles on the coarse."""
+    """Two sets of nodes on a domain: fine for trajectories, and coarse for gradients and ensembles."""
 
     def __init__(self, region: Region, orders: Mapping[str, int], space_order: int, coarse: int) -> None:
         domain, boundary, scales = region.domain, region.boundary, region.scales

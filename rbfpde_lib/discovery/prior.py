@@ -5,6 +5,7 @@ Each is written as random weights on a lattice of Gaussian bumps, so one draw ca
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, lapack
@@ -22,7 +23,7 @@ def length_scales(domain: Domain, shortest: float) -> Array:
 
 
 class Prior:
-    """The parts of the prior on some nodes. Part k has covariance ``F F^T``, F being its bumps under a mask."""
+    """The prior on some nodes. Each part has covariance ``F F^T``, F being its bumps under a mask."""
 
     def __init__(self, domain: Domain, nodes: Nodes, scales: Array, *, edge_known: bool) -> None:
         self.domain, self.nodes = domain, nodes
@@ -31,7 +32,7 @@ class Prior:
             np.maximum(domain.depth(nodes.points), 0),
             np.arange(len(nodes.points)) < len(nodes.interior),
         )
-        self.masked = [(k, np.ones(len(depth))) for k in range(len(scales))]
+        self.masked: list[tuple[int, Any]] = [(k, np.ones(len(depth))) for k in range(len(scales))]
         for k in range(min(2, len(scales) - 1), len(scales)) if nodes.period is None else ():
             masks = [np.tanh(2 * depth / scales[k])] if edge_known else [1.0 * inside, 1.0 * ~inside]
             self.masked += [(k, mask) for mask in masks]

@@ -105,7 +105,7 @@ class Linearisation:
         return np.hstack([*parts[:fields], *([sum(parts[fields:])] if self.law.gain else [])])
 
     def gain_over(self, other: "Linearisation") -> float:
-        """The typical rise in log likelihood on the other's stretches. Losing over a third of them is a defeat."""
+        """The typical rise in log likelihood on the other's stretches. Losing a third is a defeat."""
         shared = [k for k in other.analyses if k in self.analyses]
         if len(shared) < max(2 * len(other.analyses) / 3, 1):
             return -np.inf if other.analyses else len(self.analyses)

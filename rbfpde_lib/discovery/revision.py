@@ -7,7 +7,7 @@ import numpy as np
 
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.discovery.refinement import Law, Linearisation
-from rbfpde_lib.discovery.selection import Choice, Subsets
+from rbfpde_lib.discovery.selection import Subsets
 from rbfpde_lib.equations.equation import Equation
 from rbfpde_lib.equations.terms import Term, term_name
 
@@ -59,10 +59,10 @@ def revise(
         search.evolve(rng)
         choices = search.front()
         held = np.array([_held_out(own[:, [*choice.indices, -1]], groups) for choice in choices])
-        total = own[:, -1] @ own[:, -1]
+        total = float(np.sum(own[:, -1] ** 2))
         front[name] = [
             Equation(
-                law.equations[name].target, _named(terms, choice), error=float(np.sqrt(loss.sum() / total))
+                law.equations[name].target, choice.named(terms), error=float(np.sqrt(loss.sum() / total))
             )
             for choice, loss in zip(choices, held, strict=True)
         ]
@@ -74,7 +74,7 @@ def revise(
             for d in draws
         ]
         shares = np.bincount(np.concatenate([choice.indices for choice in again])) / len(again)
-        survival[name] = {term_name(terms[k]): float(shares[k]) for k in np.flatnonzero(shares)}
+        survival[name] = {term_name(terms[k]): float(shares[k]) for k in map(int, np.flatnonzero(shares))}
         active, errors[name] = (
             np.sort(np.r_[others, first + np.array(choices[best].indices)]),
             front[name][best].error,
@@ -95,7 +95,7 @@ def revise(
 
 
 def _simplest(held: Array, prices: Array, total: float) -> int:
-    """The first equation of the front that no longer one beats clearly, from ``(sizes, groups)`` held-out errors."""
+    """The shortest equation that no longer one beats clearly, by ``(sizes, groups)`` held-out errors."""
     sums, logs = held.sum(axis=1), np.log(held + 1e-300)
     for k in range(len(held) - 1):
         gain, added = sums[k] - sums[k + 1 :], np.arange(1, len(held) - k)
@@ -132,7 +132,3 @@ def _without(table: Array, columns: Array) -> Array:
     """The part of ``table`` that ``columns`` can't explain."""
     basis = np.linalg.qr(columns)[0]
     return table - basis @ (basis.T @ table)
-
-
-def _named(terms: Sequence[Term], choice: Choice) -> dict[Term, float]:
-    return {terms[k]: float(c) for k, c in zip(choice.indices, choice.coefficients, strict=True)}

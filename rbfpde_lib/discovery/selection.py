@@ -23,6 +23,9 @@ class Choice(NamedTuple):
     residual: float
     cost: float
 
+    def named(self, terms: Sequence[Term]) -> dict[Term, float]:
+        return {terms[k]: float(c) for k, c in zip(self.indices, self.coefficients, strict=True)}
+
 
 def complexity(term: Term) -> int:
     """The symbols that it takes to write a term: two for a factor, one for a derivative or a function."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -50,7 +51,7 @@ class Scales:
 
 def noise_level(runs: list[Readings]) -> Array:
     """Each field's white noise, from differences in time: these cancel a smooth signal and keep the noise."""
-    levels = [np.full(len(runs[0].names), np.inf)]
+    levels: list[Any] = [np.full(len(runs[0].names), np.inf)]
     for order in (1, 2, 4, 6):
         parts = []
         for run in (run for run in runs if len(run.t) > order):
@@ -69,7 +70,7 @@ def noise_level(runs: list[Readings]) -> Array:
 
 def thinned(run: Readings) -> Readings:
     """The run without its empty sites and frames, and with at most `MAX_SITES` evenly spread sites."""
-    seen = np.isfinite(run.values).any(axis=2)
+    seen = np.asarray(np.isfinite(run.values).any(axis=2))
     sites, frames = np.flatnonzero(seen.any(axis=0)), seen.any(axis=1)
     if not len(sites):
         raise ValueError("A run holds no readings.")

@@ -1,4 +1,4 @@
-"""A quick stepper for fitting and forecasting: batches of states, to a modest accuracy, with few factorisations."""
+"""A quick stepper for fitting and forecasting: batches of states, modest accuracy, few factorisations."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -29,14 +29,14 @@ class Tableau(NamedTuple):
 
 
 def _rosenbrock() -> tuple[float, Tableau]:
-    """ROS34PW2, an L-stable W-method of third order, in the variables that need no product with the Jacobian."""
+    """ROS34PW2, an L-stable W-method of third order, in the form that needs no Jacobian products."""
     gamma = 0.435866521508459
     alpha, gammas = np.zeros((4, 4)), gamma * np.eye(4)
     alpha[np.tril_indices(4, -1)] = 0.871733043016918, 0.844570600153694, -0.112990642364842, 0, 0, 1
     gammas[np.tril_indices(3, -1)] = -0.871733043016918, -0.903380570130441, 0.0541806723880953
     gammas[3, :3] = 0.242123807060953, -1.22325058390451, 0.545260255335102
     final, second_order = (alpha + gammas)[3], [0.378109031453694, -0.0960422922124232, 0.5, gamma / 2]
-    inverse = np.linalg.inv(gammas)
+    inverse = np.linalg.inv(gammas).astype(float)
     return gamma, Tableau(
         alpha.sum(axis=1), alpha @ inverse, -inverse, final @ inverse, (final - second_order) @ inverse
     )

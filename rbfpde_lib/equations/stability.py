@@ -61,7 +61,7 @@ def stabilised(system: System, t: float, state: Array, duration: float) -> Syste
 def _short_wave_rates(system: System, t: float, state: Array) -> np.ndarray:
     """Complex growth rates, with the coefficients frozen at each of a sample of nodes.
 
-    The shape is ``(2, axes, nodes, blocks)``: the nodes' shortest wave along each axis, then one half as long.
+    The shape is ``(2, axes, nodes, blocks)``: the nodes' shortest wave on each axis, then one half as long.
     """
     space, slopes = system.space, system.slopes(t, state)
     nodes = np.flatnonzero(space.free[: space.count])[:: space.count // 200 + 1]

@@ -169,7 +169,7 @@ class System:
     def __init__(self, equations: Mapping[str, Equation], space: Space) -> None:
         self.equations, self.space = dict(equations), space
         self.terms: list[tuple[Token, Term]] = []  # the block that each term drives
-        weights = []
+        weights: list[float] = []
         for name, equation in equations.items():
             blocks = [block for block in space.blocks if block.name == name]
             sides = {**equation.coefficients, **({} if space.orders[name] else {equation.target: -1.0})}

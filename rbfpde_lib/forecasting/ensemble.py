@@ -97,7 +97,7 @@ class Ensemble:
             )
         members = frames[0].shape[-1]
         present, later = frames[0] / members**0.5, np.reshape(frames[1:] or frames, (-1, members))
-        energy, left, chosen = later.T @ later, np.eye(members), []
+        energy, left, chosen = later.T @ later, np.eye(members), list[int]()
         noise = (scales.noise / scales.spread) ** 2 + 1e-4
         for _ in range(count):
             pulled = present @ left

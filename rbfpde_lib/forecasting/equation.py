@@ -74,7 +74,7 @@ class EquationModel(Model):
     ) -> Self:
         """Find and refine the equations; `_learn` lists the options.
 
-        If no equation forecasts held-out readings well, this warns, or without ``insist`` raises `Unsuitable`.
+        If no equation forecasts the readings well, this warns, or without ``insist`` raises `Unsuitable`.
         """
         try:
             model = cls._learn(runs, setting, order, seed, **options)
@@ -237,7 +237,7 @@ class EquationModel(Model):
         boundary: Boundary | None = None,
         forcing: Forcing | None = None,
     ) -> Array:
-        """``(count, d)`` places where readings of the present would most cut the variance of the next ``steps``."""
+        """``(count, d)`` places where readings now would most cut the variance of the next ``steps``."""
         chart = self.setting.chart
         past = thinned(to_readings(history, chart, self.setting.names))
         domain, boundary = on_plane(chart, domain, boundary)

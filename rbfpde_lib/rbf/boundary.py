@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -46,7 +47,7 @@ def conditions_for(boundary: Boundary, name: str) -> list[Robin]:
         if name not in boundary:
             raise ValueError(f"boundary has no entry for {name!r}; it has {list(boundary)}.")
         boundary = boundary[name]
-    listed = list(boundary) if isinstance(boundary, list | tuple) else [boundary]
+    listed: list[Any] = list(boundary) if isinstance(boundary, list | tuple) else [boundary]
     if all(isinstance(condition, Robin) for condition in listed):
         return listed
     if callable(boundary) or (isinstance(boundary, int | float | np.number) and np.isfinite(boundary)):
@@ -74,7 +75,8 @@ class BoundaryRows:
             free &= ~chosen
         if (loose := (self.a == 0) & (self.b == 0)).any():
             raise ValueError(
-                f"No boundary condition for {name} at {points[loose][0]}. End the list with one that has no `where`."
+                f"No boundary condition for {name} at {points[loose][0]}. "
+                "End the list with one that has no `where`."
             )
 
     def values(self, t: float) -> Array:

@@ -45,7 +45,8 @@ class Scheme:
             return derivative_weights(at, centres, derivatives, period=period, **vars(self))
         if period is not None or len(centres) > MAX_GLOBAL_NODES:
             raise ValueError(
-                f"Global collocation takes up to {MAX_GLOBAL_NODES} nodes and no periodic box. Pass neighbors."
+                f"Global collocation takes {MAX_GLOBAL_NODES} nodes at most, and no periodic box. "
+                "Pass neighbors."
             )
         assert self.kernel is not None
         gaps = KDTree(centres).query(centres, k=2)[0][:, 1]

@@ -126,7 +126,7 @@ class Box(Domain):
             or (np.diff(self.bounds) <= 0).any()
         ):
             raise ValueError(
-                f"A Box takes one finite (low, high) a dimension, with low < high; got {bounds}."
+                f"A Box takes one finite (low, high) a dimension, with low < high; got {bounds!r}."
             )
         self.volume = float(np.diff(self.bounds).prod())
 
@@ -153,7 +153,7 @@ class Annulus(Domain):
         self.inner, self.outer, self.centre = float(inner), float(outer), np.asarray(centre, dtype=float)
         d = self.centre.size
         if d not in (2, 3):
-            raise ValueError(f"The centre needs two or three coordinates; got {centre}.")
+            raise ValueError(f"The centre needs two or three coordinates; got {centre!r}.")
         self.bounds = np.column_stack([self.centre - outer, self.centre + outer])
         self.volume = np.pi ** (d / 2) / gamma(d / 2 + 1) * (outer**d - inner**d)
 

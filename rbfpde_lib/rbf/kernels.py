@@ -234,7 +234,7 @@ def _differentiated(coefficients: tuple[int, ...], k: int, p: int | None) -> lis
     for j in range(k):
         inner = s * q.deriv() - 2 * j * q
         q = inner - s * q if p is None else inner * (1 - s) - (p - j) * s * q
-    return (q.coef / coefficients[0]).tolist()
+    return (q.coef.astype(float) / coefficients[0]).tolist()
 
 
 def _horner(coefficients: list[float], s: Tensor) -> Tensor:
