@@ -109,6 +109,8 @@ def relink(page: BeautifulSoup, source: Path, pages: list[Path], root: Path, out
             url = url._replace(path=url.path.removesuffix(target.suffix) + ".html")
         elif target.is_file() and target.is_relative_to(root):
             copy(target, root, out)
+        elif url.path and target.is_dir():
+            tag.unwrap()  # a static site has no page for a folder
         tag[attribute] = url._replace(fragment=anchor(url.fragment)).geturl()
 
 

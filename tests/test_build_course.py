@@ -72,6 +72,23 @@ def test_the_course(site):
     assert broken == []
 
 
+def test_links_of_each_kind(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/map.png").write_bytes(b"picture")
+    (tmp_path / "docs/a.md").write_text(
+        "# A\n[up](#a) [home](../README.md#b-c) [folder](../docs) ![map](map.png)"
+    )
+    (tmp_path / "README.md").write_text("# B c")
+    build.course(tmp_path, tmp_path / "site")
+    page = parse(tmp_path / "site/docs/a.html").main
+    assert [link["href"] for link in page.select("a")] == [
+        "#a",
+        "../README.html#b-c",
+    ] and "folder" in page.text
+    assert parse(tmp_path / "site/README.html").h1["id"] == "b-c"
+    assert (tmp_path / "site/docs" / page.img["src"]).read_bytes() == b"picture"
+
+
 def test_maths_is_typeset_in_a_browser(tmp_path):
     browser = shutil.which("chromium") or pytest.skip("needs chromium on the PATH")
     (tmp_path / "notebooks").mkdir()
