@@ -14,7 +14,7 @@ from rbfpde_lib.equations.stepping import cubic_weights
 from rbfpde_lib.equations.system import Forcing
 from rbfpde_lib.rbf.interpolation import interpolate
 
-MAX_SITES = 200
+MAX_SITES = {1: 80, 2: 200, 3: 200}
 ROWS = 384
 KNOTS_PER_BIN = 3
 
@@ -74,10 +74,10 @@ def thinned(run: Readings) -> Readings:
     sites, frames = np.flatnonzero(seen.any(axis=0)), seen.any(axis=1)
     if not len(sites):
         raise ValueError("A run holds no readings.")
-    if len(sites) > MAX_SITES:
+    if len(sites) > (most := MAX_SITES[run.points.shape[1]]):
         points = run.points[sites]
         distance, chosen = -np.linalg.norm(points - points.mean(axis=0), axis=1), []
-        for k in range(MAX_SITES):
+        for k in range(most):
             chosen.append(np.argmax(distance))
             away = np.linalg.norm(points - points[chosen[-1]], axis=1)
             distance = np.minimum(distance, away) if k else away

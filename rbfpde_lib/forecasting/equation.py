@@ -119,6 +119,8 @@ class EquationModel(Model):
         **search
             ``tokens``, ``require``, ``forbid``, ``space_order`` and ``factors``, as for `rp.discover`.
         """
+        if len(setting.chart.axes) > 3:
+            raise ValueError("Equations are solved in one to three dimensions. Try method='neural'.")
         forcing = dict(forcing or {})
         if not all(map(callable, forcing.values())) or set(forcing) & set(setting.names):
             raise ValueError("forcing must be {name: f(t, points)}, with names that the data doesn't use.")
