@@ -170,7 +170,8 @@ by_hand = gaussian(shape * distances(grid, sites)) @ c
 
 # %% [markdown]
 # The library's `rp.interpolate` solves the same system. We switch off two things that it would add by
-# default, smoothing and a polynomial, and check that the two agree before we look at the result.
+# default, smoothing and a polynomial, and check that the two agree before we look at the result. Throughout
+# the course, errors are root mean square (RMS) unless we say otherwise.
 
 # %%
 fit = rp.interpolate(sites, values, kernel="gaussian", shape=shape, smoothing=0, degree=-1)
@@ -186,7 +187,7 @@ plt.show()
 # %% [markdown]
 # The hill and the hollow are back, and the error has to be magnified ten times to show. It is zero at the
 # sites, by construction, and largest along the edges, where the interpolant has neighbours on one side only.
-# Remember that pattern: it returns in every lesson.
+# Remember that pattern: edges will give us trouble again and again.
 #
 # How do bumps add up to a smooth curve? That is easier to see on a line. The thin curves below are the
 # terms $c_j \phi(\varepsilon \lvert x - x_j \rvert)$, and the thick one is their sum. Move the slider and
@@ -218,15 +219,15 @@ show.slider(bumps, shape=[1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 9.0, 14.0, 20.0, 40.0])
 # ## Why the system can be solved
 #
 # Escaping one theorem doesn't prove that $\Phi$ is invertible. For the Gaussian we can prove more: $\Phi$ is
-# **positive definite**. A Gaussian is a mixture of plane waves with a positive weight $w$, its Fourier
+# **positive definite**. A Gaussian is a mixture of plane waves with a positive weight $\rho$, its Fourier
 # transform, which is another Gaussian:
-# $\phi(\varepsilon \lVert x \rVert) = \int w(k)\, e^{\mathrm{i} k \cdot x}\, dk$. Put that into the quadratic
-# form, and the double sum factors into a square:
+# $\phi(\varepsilon \lVert x \rVert) = \int \rho(k)\, e^{\mathrm{i} k \cdot x}\, dk$. Put that into the
+# quadratic form, and the double sum factors into a square:
 #
 # $$
 # \mathbf{c}^T \Phi\, \mathbf{c}
-# = \int w(k) \sum_{j,l} c_j c_l\, e^{\mathrm{i} k \cdot (x_j - x_l)}\, dk
-# = \int w(k)\, \Big\lvert \sum_j c_j\, e^{\mathrm{i} k \cdot x_j} \Big\rvert^2 dk .
+# = \int \rho(k) \sum_{j,l} c_j c_l\, e^{\mathrm{i} k \cdot (x_j - x_l)}\, dk
+# = \int \rho(k)\, \Big\lvert \sum_j c_j\, e^{\mathrm{i} k \cdot x_j} \Big\rvert^2 dk .
 # $$
 #
 # For distinct sites the functions $e^{\mathrm{i} k \cdot x_j}$ of $k$ are linearly independent, so the
@@ -260,11 +261,11 @@ show.slider(bumps, shape=[1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 9.0, 14.0, 20.0, 40.0])
 # = \begin{pmatrix} \mathbf{u} \cr 0 \end{pmatrix}.
 # $$
 #
-# These kernels are **conditionally positive definite**: $\mathbf{c}^T \Phi\, \mathbf{c} > 0$ for every
-# nonzero $\mathbf{c}$ with $P^T \mathbf{c} = 0$. The minus signs in the table are there to make this so. The
-# constraint shuts out the few troublesome directions, and the tail does their work. We can check that for
-# the cubic kernel, by counting negative eigenvalues before and after restricting $\Phi$ to the allowed
-# vectors.
+# With the tail that the table names, the last five kernels are **conditionally positive definite**:
+# $\mathbf{c}^T \Phi\, \mathbf{c} > 0$ for every nonzero $\mathbf{c}$ with $P^T \mathbf{c} = 0$. The minus
+# signs in the table are there to make this so. The constraint shuts out the few troublesome directions, and
+# the tail does their work. We can check that for the cubic kernel, by counting negative eigenvalues before
+# and after restricting $\Phi$ to the allowed vectors.
 
 # %%
 from scipy.linalg import null_space
@@ -303,8 +304,9 @@ print(f"by hand against the library: {cubic_gap:.0e}; RMS error {cubic_error:.4f
 # $$
 #
 # This is the door to PDEs: it turns scattered readings into slopes and curvatures. The library names a
-# derivative by its axes, so `(0,)` is $\partial / \partial x$ and `(0, 0)` is $\partial^2 / \partial x^2$. We
-# compare with finite differences of the true field. Watch the relative error as the order rises.
+# derivative by its axes, so `(0,)` is $\partial / \partial x$ and `(0, 0)` is $\partial^2 / \partial x^2$.
+# In formulas we write these as subscripts, $u_x$ and $u_{xx}$. We compare with finite differences of the
+# true field. Watch the relative error as the order rises.
 
 # %%
 slope_by_hand = (-2 * shape**2 * (grid[:, :1] - sites[:, 0]) * gaussian(shape * distances(grid, sites))) @ c
@@ -319,13 +321,13 @@ print("relative error in u, u_x, u_xx:", ", ".join(f"{error:.1%}" for error in d
 # %% [markdown]
 # Each derivative multiplies the relative error by roughly two to four. The error wiggles on the scale
 # of the gaps between sensors, which is shorter than the scale of the field, and differentiation favours
-# short scales. A map that looks perfect can still have a poor Laplacian.
+# short scales. A map that looks perfect can still have poor second derivatives, and most PDEs need those.
 #
 # ## How fast does the error fall?
 #
-# In a square, $N$ sites lie about $h = N^{-1/2}$ apart. If the error behaves like $h^p$, it is a straight
-# line of slope $p$ on logarithmic axes, and we call $p$ the **order**. We measure it in the middle of the
-# square, away from the edges. Look for which curves are straight, and which one bends.
+# In a square, $N$ sites lie about $h = N^{-1/2}$ apart. If the error behaves like a power of $h$, it is a
+# straight line on logarithmic axes, and we call that power, the line's slope, the **order**. We measure it
+# in the middle of the square, away from the edges. Look for which curves are straight, and which one bends.
 
 # %%
 counts = np.geomspace(50, largest_count, 6).round().astype(int)
@@ -467,9 +469,9 @@ for kernel in ("linear", "quintic"):
     print(f"{kernel}: order {crease_orders[kernel]:.1f}")
 
 # %% [markdown] tags=["solution"]
-# **Solution.** No: both are near 1.5. Any interpolant rounds off the crease, making an error of size $h$ in a
-# strip of width $h$, and so an RMS error of $\sqrt{h^2 \cdot h} = h^{3/2}$. The rougher of the field and the
-# kernel sets the order.
+# **Solution.** No: both have fallen to 1.5 or a little more. Any interpolant rounds off the crease, making
+# an error of size $h$ in a strip of width $h$, and so an RMS error of $\sqrt{h^2 \cdot h} = h^{3/2}$. The
+# rougher of the field and the kernel sets the order.
 
 # %% [markdown]
 # **4. One sensor's influence (code).** The interpolant is linear in the readings, so

@@ -34,9 +34,9 @@ show.style()
 rng = np.random.default_rng(seed)
 
 # %% [markdown]
-# We keep lesson 1's field and its Gaussian kernel, with twice as many sensors. As there, `gaussian` builds
-# the matrix of $\phi(\varepsilon \lVert x - x_j \rVert)$, with one row for each point $x$ and one column for
-# each site $x_j$.
+# We keep lesson 1's field and its Gaussian kernel, with twice as many sensors. This time `gaussian` builds
+# the whole matrix of $\phi(\varepsilon \lVert x - x_j \rVert)$, with one row for each point $x$ and one
+# column for each site $x_j$.
 
 
 # %%
@@ -138,9 +138,10 @@ plt.show()
 # = \phi(0) \sum_k \frac{(\mathbf{v}_k \cdot \mathbf{u})^2}{\mu_k} .
 # $$
 #
-# So a pattern is harmless as long as the data's share $\mathbf{v}_k \cdot \mathbf{u}$ of it is no larger
-# than about $\sqrt{\mu_k}$. The slider shows the shares for the exact readings, and for the same readings
-# with noise. **Which of them stay under the black line as you flatten the kernel?**
+# Call $\mathbf{v}_k \cdot \mathbf{u}$ the data's **share** of the pattern $\mathbf{v}_k$. A pattern is
+# harmless as long as its share is no larger than about $\sqrt{\mu_k}$. The slider shows the shares for the
+# exact readings, and for the same readings with noise. **Which of them stay under the black line as you
+# flatten the kernel?**
 
 # %%
 noisy = values + noise * rng.normal(size=site_count)
@@ -319,8 +320,8 @@ show.slider(compare, smoothing=[1e-8, 1e-6, 1e-4, 1e-3, 0.01, 0.1, 1.0, 10.0])
 
 # %% [markdown]
 # Too little smoothing leaves false hills, mostly at the edges. Too much wears down the real one. In between,
-# the picture changes slowly: the default here is a tenth of the chosen $\lambda$, and is hardly worse. So a
-# coarse search is enough.
+# the picture changes slowly: the slider starts at a tenth of the chosen $\lambda$, and its error is only a
+# fifth larger. So a coarse search is enough.
 #
 # ## The Gaussian-process view
 #
@@ -347,9 +348,10 @@ show.slider(compare, smoothing=[1e-8, 1e-6, 1e-4, 1e-3, 0.01, 0.1, 1.0, 10.0])
 # \operatorname{std}(x)^2 = a^2 \big(\phi(0) - \mathbf{k}^T (\Phi + \lambda I)^{-1} \mathbf{k}\big).
 # $$
 #
-# The bracket depends on where the sensors are, and not on what they read. The readings set the scale $a$. By
-# the same reasoning, the residual $e_j$ has variance $a^2 / G_{jj}$, with $G = (\Phi + \lambda I)^{-1}$. So
-# we estimate $a^2$ by the mean of $e_j^2\, G_{jj}$.
+# The bracket depends on where the sensors are, and not on what they read. The readings set the scale $a$.
+# With $G = (\Phi + \lambda I)^{-1}$, the readings have the covariance $a^2 G^{-1}$, so
+# $\mathbf{c} = G \mathbf{u}$ has the covariance $a^2 G$, and the residual $e_j = c_j / G_{jj}$ has the
+# variance $a^2 / G_{jj}$. So we estimate $a^2$ by the mean of $e_j^2\, G_{jj}$.
 
 # %%
 G = np.linalg.inv(gaussian(sites, sites, best_shape) + best_smoothing * np.eye(site_count))
@@ -362,9 +364,9 @@ std_gap, noise_found = np.abs(same.std(grid) - std).max(), a * np.sqrt(best_smoo
 print(f"by hand against the library: {std_gap:.0e}; implied noise {noise_found:.3f}, true noise {noise}")
 
 # %% [markdown]
-# We have recovered the noise level without being told it. From here on we let the library do the work.
-# Called with no options, `rp.interpolate` tries three kernels, chooses the shape and smoothing by
-# leave-one-out, and adds a constant so that the field's mean needn't be zero.
+# We have recovered the size of the noise, to about an eighth, without being told it. From here on we let the
+# library do the work. Called with no options, `rp.interpolate` tries three kernels, chooses the shape and
+# smoothing by leave-one-out, and adds a constant so that the field's mean needn't be zero.
 #
 # To see the error bars react, we break every sensor within 0.2 of the hollow's centre. Look for where the
 # error bar grows, and whether the actual error stays under twice its size.
@@ -380,8 +382,8 @@ show.fields(panels, (axis, axis), sites=sites[working], label="size")
 plt.show()
 
 # %% [markdown]
-# The error bar knows where the hole is, and swells there. Yet the error in the hole is larger still, well
-# over two standard deviations. The remaining sensors saw a gentle field, and nothing told them that the gap
+# The error bar knows where the hole is, and swells there. Yet the error in the hole is far larger still,
+# over five standard deviations. The remaining sensors saw a gentle field, and nothing told them that the gap
 # hid its sharpest feature. An error bar says what to expect *if the unseen part is like the seen part*.
 #
 # One picture can't tell us whether the bars are right in ordinary cases. For normal errors, two standard
@@ -480,7 +482,7 @@ print("true error: {:.3f} without twins, {:.3f} with them".format(*twin_errors))
 # **Solution.** Each hidden sensor is predicted almost perfectly by its twin, so the readings seem free of
 # noise. The smoothing vanishes and the true error grows. A test is only fair if what you hide is independent
 # of what you keep, so hide the twins together. Later, when we test forecasts, the same rule will make us
-# hide whole stretches of time and not single frames.
+# hide whole experiments, or long stretches of time, and never single instants.
 
 # %% [markdown]
 # Next: [3. Kansa collocation](03_kansa_collocation.ipynb), where the interpolant solves a PDE.

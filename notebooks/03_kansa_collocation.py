@@ -58,10 +58,11 @@ plt.show()
 # ## A steady equation
 #
 # We start with Poisson's equation on the disk: $\mathcal{L} u = f$ inside, with
-# $\mathcal{L} u = u_{xx} + u_{yy}$, and $u = g$ on the rim. Think of $u$ as the settled temperature of a
-# plate that loses heat at the rate $f$. To test a solver, work backwards: invent a solution, and
-# differentiate it to find the $f$ and $g$ that produce it. In this **manufactured solution** the Laplacian
-# multiplies the ripple by $-(2^2 + 3^2)$ and removes the saddle $x^2 - y^2$ altogether.
+# $\mathcal{L} u = u_{xx} + u_{yy}$, and $u = g$ on the rim. This operator is the **Laplacian**, also written
+# $\nabla^2 u$, and a given boundary value is a **Dirichlet** condition. Think of $u$ as the settled
+# temperature of a plate that loses heat at the rate $f$. To test a solver, work backwards: invent a
+# solution, and differentiate it to find the $f$ and $g$ that produce it. In this **manufactured solution**
+# the Laplacian multiplies the ripple by $-(2^2 + 3^2)$ and removes the saddle $x^2 - y^2$ altogether.
 
 
 # %%
@@ -171,8 +172,10 @@ plt.show()
 # $$
 #
 # This **differentiation matrix** turns the PDE into ordinary differential equations, one for each interior
-# node. Euler's method steps them by $\mathbf{u}^{n+1} = \mathbf{u}^n + \Delta t\, D\, \mathbf{u}^n$, and the
-# boundary nodes are simply told their values. Both go into one formula,
+# node. Write $\mathbf{u}^n$ for the values after $n$ time steps of length $\Delta t$, and call it a
+# **frame**. Euler's method takes the **explicit** step
+# $\mathbf{u}^{n+1} = \mathbf{u}^n + \Delta t\, D\, \mathbf{u}^n$, and the boundary nodes are simply told
+# their values. Both go into one formula,
 #
 # $$
 # \mathbf{u}^{n+1} = H\, \mathbf{u}^n + \mathbf{g}^{n+1},
@@ -325,7 +328,7 @@ for name, region in {"anywhere": disk, "clear of the rim": rp.Disk(1 - nodes.spa
     print(f"random nodes {name}: {growing[name]:.0%} of the layouts have a growing mode")
 
 # %% [markdown]
-# A few layouts in a hundred blow up whatever the step, and the trouble comes from interior nodes close to
+# Several layouts in a hundred blow up whatever the step, and the trouble comes from interior nodes close to
 # the rim. Keeping clear of it cures them here, but that is an observation and no theorem. On new nodes, look
 # at the spectrum before you trust a long run.
 #
@@ -333,9 +336,10 @@ for name, region in {"anywhere": disk, "clear of the rim": rp.Disk(1 - nodes.spa
 #
 # Kansa's matrices are dense, so memory grows as $N^2$ and work as $N^3$, and $\Phi$ gets ever worse
 # conditioned. Yet a derivative is a local thing. So let each node interpolate only its nearest neighbours,
-# and differentiate that small interpolant. Transposing $D = \Phi_{\mathcal{L}} \Phi^{-1}$ shows that one row
-# $\mathbf{w}$ of $D$ solves a system with the interpolation matrix. With a polynomial tail, as in lesson 1,
-# it is
+# and differentiate that small interpolant. Transposing $D = \Phi_{\mathcal{L}} \Phi^{-1}$ gives
+# $\Phi D^T = \Phi_{\mathcal{L}}^T$, so a node's row $\mathbf{w}$ of $D$ solves a system with the
+# interpolation matrix, $\Phi \mathbf{w} = \mathcal{L} \phi$. With a polynomial tail, as in lesson 1, that
+# becomes
 #
 # $$
 # \begin{pmatrix} \Phi & P \cr P^T & 0 \end{pmatrix}
@@ -365,10 +369,12 @@ print(
 )
 
 # %% [markdown]
-# Doing this at every node gives a sparse $D$, and all else stays as it was. This is what `rp.solve` does
-# when no kernel is named, with the kernel $r^5$ and a tail of degree four. Here it solves the wave equation
-# on the annulus, with more nodes than we would care to give Kansa's method. The outer rim is held at zero.
-# The inner one has zero slope, a **Neumann** condition. Watch the sign of the wave that each rim sends back.
+# Twelve values give the Laplacian to within a tenth, and a tail of higher degree on more nodes does far
+# better. Doing this at every node gives a sparse $D$, and all else stays as it was. This is what `rp.solve`
+# does when no kernel is named, with the kernel $r^5$ and a tail of degree four. Here it solves the wave
+# equation on the annulus, with more nodes than we would care to give Kansa's method. The outer rim is held
+# at zero. The inner one has zero slope, a **Neumann** condition. Watch the sign of the wave that each rim
+# sends back.
 
 
 # %%
@@ -517,9 +523,9 @@ print(f"error {mixed_error:.3f}, against {steady_error:.4f} with values all roun
 # such boundary node, so that the equation can hold there as well as the condition.
 
 # %% [markdown]
-# **4. The ring at rest (pencil and code).** Later lessons hold both rims of the annulus at $0.2 \sin\theta$,
-# with $\theta$ the polar angle. Find the steady temperature in the form $(a r + b / r) \sin\theta$, and test
-# `rp.solve`.
+# **4. The ring at rest (pencil and code).** Lessons 6 and 12 hold both rims of the annulus at
+# $0.2 \sin\theta$, in polar coordinates $(r, \theta)$. Find the steady temperature in the form
+# $(a r + b / r) \sin\theta$, and test `rp.solve`.
 
 # %% [markdown] tags=["solution"]
 # **Solution.** Both terms have zero Laplacian. The rims at $r = 1$ and $r = 0.3$ ask for $a + b = 0.2$ and

@@ -40,8 +40,9 @@ rng = np.random.default_rng(seed)
 #
 # We take our problems from Saha and Mukhopadhyay, "A Deep Learning Approach for Predicting Spatiotemporal
 # Dynamics from Sparsely Observed Data". Both live on the square $[-1, 1]^2$ with zero on the boundary. A
-# **sequence** is one solution from a random start, kept every $\Delta t = 0.01$ until $t = 2$. The first
-# problem is the **wave equation**, started at rest from a Gaussian bump of random place, height and width:
+# **sequence**, or run, is one solution from a random start, kept every $\Delta t = 0.01$ until $t = 2$. The
+# first problem is the **wave equation**, started at rest from a Gaussian bump of random place, height and
+# width:
 #
 # $$
 # u_{tt} = 0.1^2\, (u_{xx} + u_{yy}).
@@ -107,14 +108,15 @@ print(f"shape {example.shape}; an estimate that is 10% too small scores {tenth_o
 # ## How true is the truth?
 #
 # If RBFs made our data, an RBF forecaster might score well by sharing their errors. So the truth comes from
-# another method, **finite elements**. Cut the square into triangles, and let $\psi_j$ be the tent that is 1
+# another method, **finite elements**. Cut the square into triangles, and let $\eta_j$ be the tent that is 1
 # at node $j$, 0 at the other nodes, and linear on each triangle. Write the field as
-# $\sum_j u_j(t)\, \psi_j(x)$. A tent has no second derivative, so we can't collocate. Instead, multiply the
-# equation by each interior $\psi_i$ and integrate by parts, which moves one derivative across:
+# $\sum_j u_j(t)\, \eta_j(x)$. A tent has no second derivative, so we can't collocate. Instead, multiply the
+# equation by each interior $\eta_i$ and integrate by parts, which moves one derivative across. With dots for
+# derivatives in time,
 #
 # $$
 # M\, \ddot{\mathbf{u}} = -0.1^2\, K\, \mathbf{u}, \qquad
-# M_{ij} = \int_\Omega \psi_i\, \psi_j, \qquad K_{ij} = \int_\Omega \nabla \psi_i \cdot \nabla \psi_j .
+# M_{ij} = \int_\Omega \eta_i\, \eta_j, \qquad K_{ij} = \int_\Omega \nabla \eta_i \cdot \nabla \eta_j .
 # $$
 #
 # Unlike lesson 3's $D$, both matrices are symmetric and positive definite, so no mode can grow. Solve
@@ -187,7 +189,7 @@ for name, scores in {"tents": tent_scores, "library": library_scores}.items():
 # Our tents are a poor truth. The narrowest bumps are only a few triangles wide, and short waves travel at
 # the wrong speed on a mesh. The exact solution itself would score under 20 dB against them. The library
 # spends the same number of nodes on larger triangles with polynomials of degree 4, which lesson 3 found far
-# more accurate, and gains about 10 dB. Even that is a ceiling to remember, and it is lowest for bumps next
+# more accurate, and gains over 10 dB. Even that is a ceiling to remember, and it is lowest for bumps next
 # to a wall, which the library tapers steeply to zero so that they meet the boundary value. To trust wave
 # scores much above 20 dB, make the truth finer with `nodes=4000`.
 #
@@ -290,7 +292,8 @@ class Persistence:
 # We score it on the second half of the sequences, and check the library's figure at the sites against our
 # own `snr`. A one-number summary is the mean over sequences and over steps 10 to 200. It skips the first
 # steps, where anything that copies its input looks brilliant. With only ten sequences and one layout, these
-# means are rough.
+# means are rough. Our ten bumps happen to be narrower than most, and so collapse sooner: on the fifty of
+# lesson 5's closing table, persistence scores much higher.
 
 # %%
 half = count // 2
@@ -362,10 +365,10 @@ for name, forecast in baselines(runs[:half], steps=200).items():
     print(f"{name}: {learned[name]:.1f} dB at the sites")
 
 # %% [markdown]
-# Both beat persistence, whose score matches ours above, and neither is much better than silence. Ten runs
-# show only a few of the ways in which 128 readings can move, and an autoregression can't carry what it
-# learns at one sensor over to another. A PDE is the same law everywhere, and the models of the next lessons
-# are built to exploit that.
+# Both beat persistence, whose score matches ours above. But the mean is still worse than answering zero, and
+# the autoregression is only about 1 dB better. Ten runs show only a few of the ways in which 128 readings
+# can move, and an autoregression can't carry what it learns at one sensor over to another. A PDE is the same
+# law everywhere, and the models of the next lessons are built to exploit that.
 #
 # ## What sparse sensors can't see
 #
@@ -401,15 +404,15 @@ print(", ".join(f"{sensors} sensors: {score:.0f} dB" for sensors, score in by_co
 # says nothing of its width or centre, and here the map comes out too wide. It takes a few hundred sensors to
 # get it right.
 #
-# The fault lies in the data and not in the interpolant. Our field has 1,600 sine amplitudes $\mathbf{a}$,
-# and one frame gives 64 readings $\mathbf{u} = S \mathbf{a}$, where $S$ holds the modes' values at the
-# sites. So at least 1,536 independent fields read zero on every sensor. All that we can do is to bet on what
-# fields are usually like. Let the diagonal matrix $C$ hold each amplitude's mean square over the first half
-# of the sequences. Then lesson 2's Gaussian process, with the kernel matrix $S C S^T$, gives the best linear
-# guess:
+# The fault lies in the data and not in the interpolant. Our field is fixed by its **state** $\mathbf{z}$,
+# the 1,600 sine amplitudes, and one frame gives 64 readings $\mathbf{u} = S \mathbf{z}$, where $S$ holds the
+# modes' values at the sites. So at least 1,536 independent fields read zero on every sensor. All that we can
+# do is to bet on what fields are usually like. Let the diagonal matrix $C$ hold each amplitude's mean square
+# over the first half of the sequences. Then lesson 2's Gaussian process, with the kernel matrix $S C S^T$,
+# gives the best linear guess:
 #
 # $$
-# \hat{\mathbf{a}} = C S^T \big(S\, C S^T + \lambda I\big)^{-1} \mathbf{u}.
+# \hat{\mathbf{z}} = C S^T \big(S\, C S^T + \lambda I\big)^{-1} \mathbf{u}.
 # $$
 #
 # With $\lambda = 0$ the guess has the same readings as the bump, so their difference is an **invisible
@@ -463,7 +466,8 @@ for length in (0, 20, 50, 100, 200):
 # %% [markdown]
 # The same sensors, with their whole history, recover the first frame more than 10 dB better: the error is
 # cut to a third or less. Knowing the state and the equation, we could forecast everywhere. The catch is that
-# we used the true equation. Finding it is the subject of the course's second half.
+# we used the true equation. Finding it is the subject of the course's second half, and [lesson
+# 12](12_equations_from_sensors.ipynb) finds it from sensors such as these.
 #
 # ## Recap
 #
@@ -527,8 +531,8 @@ for name, layout in {"sensors alone": sites, "with the boundary": walled}.items(
 
 # %% [markdown] tags=["solution"]
 # **Solution.** Several decibels, at no cost, since most of the error lay in the layer along the walls. That
-# is why the models take a `domain` and a `boundary`. At $t = 0$ the zeros would be false: the random start
-# ignores the boundary values, which hold only from the next frame on.
+# is why the library's models, in the next lessons, take a `domain` and a `boundary`. At $t = 0$ the zeros
+# would be false: the random start ignores the boundary values, which hold only from the next frame on.
 
 # %% [markdown]
 # **4. Check the other truth (code).** Solve the first two Burgers–Fisher sequences again with `nodes=2200`.

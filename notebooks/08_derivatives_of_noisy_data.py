@@ -5,9 +5,15 @@
 # instrument measures none of them. **Why does noise too small to see ruin a second derivative, and what does
 # it cost to get the derivative back?**
 #
-# You will be able to predict the noise in any difference formula, build the two filters that Maslyaev, Hvatov
-# and Kalyuzhnaya use in "Data-Driven Partial Differential Equations Discovery Approach for the Noised
-# Multi-dimensional Data", and say what each filter does to an equation.
+# From here on, "the paper" is Maslyaev, Hvatov and Kalyuzhnaya's "Data-Driven Partial Differential Equations
+# Discovery Approach for the Noised Multi-dimensional Data", and until lesson 12 the readings lie on a dense
+# grid.
+#
+# By the end of this lesson you will be able to
+#
+# - predict the noise in any difference formula;
+# - build the paper's two filters, Gaussian smoothing and polynomial windows;
+# - say what each filter does to an equation.
 #
 # You need Taylor's theorem, least squares, and the fact that the variances of independent errors add. Nothing
 # from lessons 3 to 7 is used. "1% noise" is Gaussian noise whose standard deviation $\sigma$ is 1% of the
@@ -99,20 +105,21 @@ gains.round(1)
 
 # %% [markdown]
 # The prediction holds to about 1%. Each further order multiplies the noise by nearly $2/h$, about 120 here,
-# and the truth by only 5, its highest wavenumber. By the fourth order the noise is thousands of times the
+# and the truth by at most 5, its highest wavenumber. By the fourth order the noise is thousands of times the
 # truth.
 #
 # ### A finer grid makes it worse
 #
-# Without noise, the second difference has the truncation error $h^2 u_{xxxx}/12$, and a finer grid always
-# helps. With noise, the mean squared error has two parts that pull in opposite directions:
+# Without noise, Taylor's theorem says that the second difference is off by about $h^2 u_{xxxx}/12$, and a
+# finer grid always helps. With noise, the mean squared error has two parts that pull in opposite directions:
 #
 # $$
 # E^2 = \left(\frac{h^2}{12} u_{xxxx}\right)^2 + \frac{6\sigma^2}{h^4}.
 # $$
 #
-# We call the first the **bias** and the second the **variance**. In the next figure, read from right to left
-# as the grid is refined, and look for the point where more data starts to hurt.
+# The first is the square of the **bias**, the error that would remain without noise. The second is the
+# noise's **variance**. In the next figure, read from right to left as the grid is refined, and look for the
+# point where more data starts to hurt.
 
 # %%
 grids = [np.linspace(0, 2 * np.pi, n) for n in np.geomspace(21, 1601, 24).astype(int)]
@@ -166,8 +173,10 @@ dimensions.round(2)
 # g_{ij} = \exp\left(-\frac{(x_i - x_j)^2}{2\ell^2}\right).
 # $$
 #
-# The width $\ell$ is given in grid cells. We write it out, and compare with the library, which stores the
-# same weights as a sparse matrix and cuts them off at $3\ell$.
+# The width $\ell$ is a length, and the code takes it in grid cells, as $\ell / h$. (The discovery calls name
+# it `smoothing`. It isn't the $\lambda$ of `rp.interpolate`, though both trade noise for bias.) We write the
+# filter out, and compare with the library, which stores the same weights as a sparse matrix and cuts them
+# off at $3\ell$.
 
 
 # %%
@@ -182,8 +191,8 @@ print(f"ours against the library's: {smoothing_gap:.1e}")
 # %% [markdown]
 # The small gap is the cut-off. Now for what the filter does. It multiplies a wave of wavenumber $k$ by
 # $\exp(-k^2\ell^2/2)$. Noise is spread evenly over all wavenumbers, and differencing amplifies the highest,
-# so the filter removes just the part that did the damage. It also shrinks the signal, by about $k^2\ell^2/2$.
-# That is a bias, and no amount of data averages it away.
+# so the filter removes just the part that did the damage. It also shrinks the signal, by a share of about
+# $k^2\ell^2/2$. That is a bias, and no amount of data averages it away.
 #
 # Move the slider and find the width with the least error. Watch the left panel: with too little smoothing the
 # curve is rough, and with too much it is smooth, convincing and too small.
@@ -222,8 +231,9 @@ show.slider(smoothed_derivative, width=(1.0, 24.0, 0.5))
 # $\bar{u}_{tt} = \bar{u}_{xx}$: both sides shrink together, and a linear equation with constant coefficients
 # survives any width.
 #
-# Products are different, because the mean of a product isn't the product of the means. Expanding
-# $\bar{u} \approx u + \tfrac{1}{2}\ell^2 u_{xx}$ gives
+# Products are different, because the mean of a product isn't the product of the means. For any smooth $f$,
+# Taylor's theorem gives $\bar{f} \approx f + \tfrac{1}{2}\ell^2 f_{xx}$. Apply that to $u$, to $u_x$ and to
+# their product. All cancels but the cross term in the product's second derivative:
 #
 # $$
 # \overline{u u_x} - \bar{u}\,\bar{u}_x \approx \ell^2\, \bar{u}_x \bar{u}_{xx}.
@@ -243,16 +253,18 @@ plt.legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
 
 # %% [markdown]
-# They agree to about 3%. So a smoothed solution of Burgers' equation obeys Burgers' equation *plus a term in*
-# $u_x u_{xx}$. A good search will find that term, and it will be right about the smoothed data and wrong
-# about the physics. Remember its shape: it returns in the next lesson.
+# They agree to about 3%. The product $u\,u_x$ describes a field that carries itself along, as in **Burgers'
+# equation**, $u_t + u\,u_x = \nu\,u_{xx}$. So a smoothed solution of that equation obeys it only with *a
+# further term in* $u_x u_{xx}$. A good search will find that term, and it will be right about the smoothed
+# data and wrong about the physics. Remember its shape: it returns in the next lesson.
 #
 # ## Polynomial windows
 #
 # The paper's second filter differentiates and averages in one step. Take the nine readings around $x_i$, fit
-# a polynomial $p(z) = \sum_n a_n z^n$ in $z = x - x_i$ by least squares, and report $p^{(m)}(0) = m!\,a_m$.
-# With the matrix $P_{jn} = z_j^n$, the coefficients are $\mathbf{a} = P^+\mathbf{u}$. So this too is a
-# weighted sum of readings, and its weights are $m!$ times row $m$ of the pseudoinverse $P^+$.
+# a polynomial $p(z) = \sum_n b_n z^n$ in $z = x - x_i$ by least squares, and report $p^{(m)}(0) = m!\,b_m$.
+# With the matrix $P_{jn} = z_j^n$, the coefficients are $\mathbf{b} = P^+\mathbf{u}$, where
+# $P^+ = (P^T P)^{-1} P^T$ is the pseudoinverse. So this too is a weighted sum of readings, and its weights
+# are $m!$ times row $m$ of $P^+$.
 
 
 # %%
@@ -267,7 +279,7 @@ print(f"the wider window has {gain_ratio:.1f} times less noise")
 
 # %% [markdown]
 # A finite difference is the special case in which the polynomial passes through every point. Nine points and
-# a cubic have over 20 times less noise gain. On an even grid these weights are known as a Savitzky-Golay
+# a cubic have over 20 times less noise gain. On an even grid these weights are known as a Savitzky–Golay
 # filter.
 #
 # Nothing in the derivation needed an even grid. We check our weights against the library's at one point of a
@@ -305,8 +317,10 @@ plt.show()
 #
 # The paper tabulates derivative errors for a vibrating square membrane, $u_{tt} = u_{xx} + u_{yy}$. We don't
 # have its initial state, so ours is a reconstruction on $101^3$ points, and the figures can't be compared
-# digit for digit. As there, noise falls on 40% of the points, and the *noise level* is the norm of the noise
-# over that of the clean field. Each frame is smoothed in space, and nothing is smoothed in time.
+# digit for digit. As there, noise falls on 40% of the points, and the **noise level** is the norm of the
+# noise over that of the clean field. To reach a given level, the noise at those points must be
+# $1/\sqrt{0.4}$ times as large. Each frame, the field at one time, is smoothed in space with a width of 5
+# cells, and nothing is smoothed in time.
 
 # %%
 clean = problems.wave_2d().data
@@ -317,9 +331,10 @@ show.fields(frame, (clean.x.values, clean.y.values))
 plt.show()
 
 # %% [markdown]
-# The smoothed frame has the right pattern and paler peaks. For the truth we take eighth-degree differences of
-# the clean field. Besides each derivative's error, the last row gives what discovery cares about: how far the
-# estimates are from obeying the equation, $\lVert u_{tt} - u_{xx} - u_{yy} \rVert / \lVert u_{tt} \rVert$.
+# The smoothed frame has the right pattern and paler peaks. For the truth we differentiate the clean field,
+# with polynomials of degree 8 through nine points. Besides each derivative's error, the last row gives what
+# discovery cares about: how far the estimates are from obeying the equation,
+# $\lVert u_{tt} - u_{xx} - u_{yy} \rVert / \lVert u_{tt} \rVert$.
 
 # %%
 names, core = ["u", "u_t", "u_x", "u_tt", "u_xx", "u_yy"], (slice(15, -15),) * 3
@@ -395,7 +410,7 @@ print(f"predicted {predicted_step:.2f}, measured {best_step:.2f}")
 # from `values` alone, with sixth differences, and compare with `noise`.
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Divide by the gain. `method="epde"` sets its smoothing from this estimate.
+# **Solution.** Divide by the gain. In the next lesson, the library sets its smoothing from such an estimate.
 
 # %% tags=["solution"]
 estimated_noise = np.diff(values, 6).std() / comb(12, 6) ** 0.5
@@ -407,13 +422,13 @@ print(f"estimated {estimated_noise:.4f}, true {noise:.4f}")
 # frames. Predict which derivatives suffer under "smoothing, windows", and then check.
 
 # %% [markdown] tags=["solution"]
-# **Solution.** The noise is constant within a frame. Space derivatives don't see it, and smoothing in space
-# can't remove it, so it reaches $u_t$ and $u_{tt}$ in full. At the same level as before, the equation is now
-# lost.
+# **Solution.** The noise is constant within a frame. Space derivatives don't see it, and keep only the
+# smoothing's bias. But smoothing in space can't remove it, so only the windows stand between it and
+# $u_{tt}$. At the same level as before, the equation is now lost.
 
 # %% tags=["solution"]
 striped = errors(problems.add_noise(clean, table_level, rng, along="t"), smoothing=5, window=9)
 print(", ".join(f"{name} {value:.0%}" for name, value in striped.items()))
 
 # %% [markdown]
-# Next, [Lesson 9](09_evolving_an_equation.ipynb) builds an equation from these derivatives.
+# Next: [9. Evolving an equation](09_evolving_an_equation.ipynb), where we build one from these derivatives.

@@ -4,12 +4,18 @@
 # Here is a field and nothing else. **Of the millions of equations that we could write for it, how do we find
 # the one that it obeys, without trying them all?**
 #
-# You will be able to build terms from tokens, select among them with the LASSO, write an evolutionary search
-# in about 20 lines, and say what the sparsity constant decides. Together these make the method of Maslyaev,
-# Hvatov and Kalyuzhnaya, "Data-Driven Partial Differential Equations Discovery Approach for the Noised
-# Multi-dimensional Data", which the library calls `method="epde"`.
+# By the end of this lesson you will be able to
 #
-# You need least squares and the derivatives of [Lesson 8](08_derivatives_of_noisy_data.ipynb).
+# - build an equation's candidate terms from the field and its derivatives;
+# - select among them with the LASSO, a regression that sets most weights to zero;
+# - write an evolutionary search in about 20 lines;
+# - say what the price on the weights decides, and choose an equation without knowing the answer.
+#
+# Together these make the method of Maslyaev, Hvatov and Kalyuzhnaya, "Data-Driven Partial Differential
+# Equations Discovery Approach for the Noised Multi-dimensional Data", which the library calls
+# `method="epde"`.
+#
+# You need least squares and the derivatives of [lesson 8](08_derivatives_of_noisy_data.ipynb).
 
 # %% tags=["parameters"]
 seed = 0  # of the noise and the searches
@@ -49,8 +55,8 @@ show.fields(
 plt.show()
 
 # %% [markdown]
-# They do all three: fronts form along the diagonal while the peaks fade. That suggests nonlinear transport
-# and some diffusion, but a picture won't give the terms or their sizes.
+# They do all three: the blobs move and steepen along the diagonal while the peaks fade. That suggests
+# nonlinear transport and some diffusion, but a picture won't give the terms or their sizes.
 #
 # ## Tokens and terms
 #
@@ -70,7 +76,8 @@ def column(term):
 
 # %% [markdown]
 # A term is a tuple of names, and its values are computed when first asked for. An equation says that one
-# term, the **target** $\mathbf{y}$, is a weighted sum of a few others, the columns of a matrix $F$:
+# term, the **target** $\mathbf{y}$, is a weighted sum of a few others, the columns of a matrix $F$, which
+# has a row for each point of each frame:
 #
 # $$
 # \mathbf{y} \approx F\mathbf{a}.
@@ -87,7 +94,7 @@ print(f"{len(every_term)} terms, and {choices:,} lists of six")
 
 # %% [markdown]
 # Six tokens already give hundreds of millions of lists. With a second field there would be 454 terms. The
-# method therefore never builds the whole library. It splits the work: a regression picks the useful terms
+# method therefore never computes all the terms. It splits the work: a regression picks the useful terms
 # from one short list, and evolution looks for a good list.
 #
 # ## Least squares keeps everything
@@ -113,10 +120,10 @@ print(f"error with eight terms {padded_error:.1%}, with the true four {true_erro
 pd.DataFrame([all_weights], ["weight"], labels).round(3)
 
 # %% [markdown]
-# Every impostor gets a weight, and the padded equation fits *better* than the true one. It always will: a
-# further column can only lower a least-squares error. Nor can we just drop the small weights. The true
-# diffusion terms have weights near 0.05, much nearer the impostors' than the transport terms', and a change
-# of units would reorder them all.
+# An equation that has the true terms and false ones too is **padded**. Every impostor gets a weight, and the
+# padded equation fits *better* than the true one. It always will: a further column can only lower a
+# least-squares error. Nor can we just drop the small weights. The true diffusion terms have weights near
+# 0.05, much nearer the impostors' than the transport terms', and a change of units would reorder them all.
 #
 # ## Normalise, select, refit
 #
@@ -128,10 +135,10 @@ pd.DataFrame([all_weights], ["weight"], labels).round(3)
 # \min_{\mathbf{a}}\; \tfrac{1}{2}\lVert \mathbf{y} - F\mathbf{a} \rVert^2 + \lambda \sum_j \lvert a_j \rvert.
 # $$
 #
-# The **sparsity constant** $\lambda$ is that price. (In lesson 2, $\lambda$ priced squared coefficients.) The
-# absolute value has a corner at zero, and the corner is what selects. Hold all weights but $a_j$ fixed, and
-# let $\rho$ be the inner product of column $j$, of norm 1, with what the other columns leave unexplained. The
-# best $a_j$ is then
+# The **sparsity constant** $\lambda$ is that price. (In lesson 2, $\lambda$ priced a quadratic penalty,
+# which shrinks coefficients but removes none.) The absolute value has a corner at zero, and the corner is
+# what selects. Hold all weights but $a_j$ fixed, and let $\rho$ be the inner product of column $j$, of norm
+# 1, with what the other columns leave unexplained. The best $a_j$ is then
 #
 # $$
 # a_j = \mathrm{sign}(\rho)\,\max(\lvert\rho\rvert - \lambda,\, 0).
@@ -189,9 +196,9 @@ print("first selected at λ =", ", ".join(f"{price:.2g} ({label})" for label, pr
 # with terms that resemble each other it isn't a judge.
 #
 # The price also shrinks the weights that it keeps, and they belong to rescaled columns. So the LASSO is
-# trusted only to *select*. The coefficients come from a **refit**: plain least squares on the selected terms,
-# in their own units. Move the slider to see what the constant makes of the equation, and notice how small the
-# refit makes $u$ once both diffusion terms are in.
+# trusted only to *select*. The coefficients come from a **refit**: plain least squares on the selected
+# terms, in their own units. Move the slider to see what the constant makes of the equation, and notice how
+# small the refit makes the coefficient of $u$ once both diffusion terms are in.
 
 
 # %%
@@ -287,7 +294,8 @@ case.equations["u"]
 
 # %% [markdown]
 # All four true terms are there, with coefficients within 10%. So is some padding, since nothing in our loss
-# rewards a short equation. We return to that below.
+# rewards a short equation. We return to that below. The extra $u_x u_{xy}$ is no accident: it is a relative
+# of the false term that smoothing made in lesson 8, as exercise 3 below shows.
 #
 # ## Watching a population
 #
@@ -348,8 +356,8 @@ print("times", ", ".join(f"{token}: {value:.1%}" for token, value in multiplied.
 # %% [markdown]
 # Each copy fits about as well, and the one multiplied by $u$ fits *better*, because it gives less weight to
 # the places where the field is faint and noise rules. A search for the least error would return it. The
-# library lets any term be the LASSO's target, but then puts the highest lone derivative on the left for the
-# refit and the score, which rules these copies out.
+# library lets any term be the LASSO's target, but for the refit and the score the left side must be a
+# derivative on its own, such as $u_t$ or $u_{tt}$, and it takes the highest. That rules these copies out.
 #
 # ## The sparsity constant, and the library
 #
@@ -365,9 +373,14 @@ for sparsity, fittest in sweep.items():
 
 # %% [markdown]
 # Evolution seeks the least error, so it pads wherever the constant lets it, and at the highest constants it
-# can't afford the true terms. Here no constant gives exactly the true equation. To choose without the answer,
-# the library keeps the best equation of each size from the whole sweep, and measures each on frames left out
-# of its refit. A term must pay for its place by cutting that error by 15%. Look for the corner on the left.
+# can't afford the true terms. Here no constant gives exactly the true equation. To choose without the
+# answer, the library keeps the best equation of each size from the whole sweep, a list called the **front**,
+# and measures each on frames left out of its refit. A term must pay for its place by cutting that error by
+# 15%. Look for the corner of the front, in the left panel.
+#
+# The library also repeats its choice on 100 **resamples**, records made by drawing blocks of frames at
+# random. The right panel shows how often each term survives, and the table gives an interval for each
+# coefficient.
 
 # %%
 show.evidence(found, "u")
@@ -375,9 +388,10 @@ plt.show()
 found
 
 # %% [markdown]
-# The error drops up to four terms and then levels off, and those four are the true ones. Notice that the
-# intervals miss the true coefficients. They measure the scatter between frames, and the smoothing's bias is
-# the same in all of them.
+# The error drops up to four terms and then levels off, and those four are the true ones. The verdict
+# **reliable** says that the error is modest and that the terms survive resampling. Notice that the intervals
+# miss the true coefficients all the same. They measure the scatter between frames, and the smoothing's bias
+# is the same in all of them.
 #
 # Finally, the paper's own test: the membrane of lesson 8, with the noise level 14.9%. Nobody tells the search
 # that this equation is of second order in time.
@@ -392,7 +406,7 @@ wave
 #
 # ## Recap
 #
-# - Terms are products of tokens, made on demand, so the library of all terms is never built.
+# - Terms are products of tokens, made on demand, so most of them are never computed.
 # - The LASSO selects among a few normalised terms, and a least-squares refit gives their coefficients.
 # - Tournaments, crossover, mutation and elitism assemble a good list, a term at a time.
 # - The error alone always prefers a longer equation. The choice needs a price on size.
@@ -422,8 +436,8 @@ print(f"λ = {highest:.3f}: terms kept just below and just above it: {kept_count
 # rise?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** In several. Every child is mutated, so a good list may have no child that keeps all its useful
-# terms.
+# **Solution.** In over a third of them here. Every child is mutated, so a good list may have no child that
+# keeps all its useful terms.
 
 # %% tags=["solution"]
 best_errors = [loss(population[0]) for population in islice(evolve(rng, elite=0), epochs)]
@@ -457,4 +471,4 @@ steady = rp.discover(problems.poisson_2d().data, method="epde", forcing="f").equ
 steady
 
 # %% [markdown]
-# Next, [Lesson 10](10_the_noise_studies.ipynb) raises the noise until the method breaks.
+# Next: [10. The noise studies](10_the_noise_studies.ipynb), where we raise the noise until the method breaks.

@@ -5,15 +5,15 @@
 # differential equation without ever differentiating the data, and can the noise itself tell us when we have
 # found the right one?**
 #
-# You will be able to
+# By the end of this lesson you will be able to
 #
 # - move every derivative from the data onto a function that you know exactly;
 # - remove the bias that noise gives to powers of the field;
 # - choose among equations by comparing their residuals with what noise alone would leave;
 # - recognise a field that obeys no equation.
 #
-# You need integration by parts, the noise gain of [Lesson 8](08_derivatives_of_noisy_data.ipynb), and the
-# terms, targets and fronts of [Lesson 9](09_evolving_an_equation.ipynb).
+# You need integration by parts, the noise gain of [lesson 8](08_derivatives_of_noisy_data.ipynb), and the
+# terms, target and front of [lesson 9](09_evolving_an_equation.ipynb).
 
 # %% tags=["parameters"]
 seed = 0  # of the noise
@@ -45,8 +45,8 @@ rng = np.random.default_rng(seed)
 # u_t = -u\,u_x + 0.2\,u_{xx} + u - u^3.
 # $$
 #
-# We solve this accurately, keep 401 frames of 512 points, and add 50% noise. Watch the fronts form and move,
-# and ask yourself how you would estimate $u_{xx}$ from the dots.
+# We solve this accurately, keep 401 frames of 512 points, and add 50% noise. Watch the slopes steepen and
+# move, and ask yourself how you would estimate $u_{xx}$ from the dots.
 
 # %%
 true = rp.Equation.parse("u_t = -u*u_x + 0.2*u_xx + u - u**3")
@@ -85,21 +85,22 @@ show.animate(figure, draw_frame, range(0, len(t), 20))
 # u_t = \sum_j a_j\, \partial_x^{m_j} (u^{p_j}).
 # $$
 #
-# Multiply both sides by a smooth **test function** $\psi(t, x)$ that is zero outside a small box, and
-# integrate. Integration by parts moves one derivative from $u^p$ to $\psi$, at the cost of a sign and a
-# boundary term. If $\psi$ and its first few derivatives vanish at the edge of the box, there are no boundary
+# Multiply both sides by a smooth **test function** $\eta(t, x)$ that is zero outside a small box, and
+# integrate. Integration by parts moves one derivative from $u^p$ to $\eta$, at the cost of a sign and a
+# boundary term. If $\eta$ and its first few derivatives vanish at the edge of the box, there are no boundary
 # terms, and we can move them all:
 #
 # $$
-# -\iint \psi_t\, u \;dx\,dt = \sum_j a_j\, (-1)^{m_j} \iint (\partial_x^{m_j} \psi)\, u^{p_j} \;dx\,dt.
+# -\iint \eta_t\, u \;dx\,dt = \sum_j a_j\, (-1)^{m_j} \iint (\partial_x^{m_j} \eta)\, u^{p_j} \;dx\,dt.
 # $$
 #
-# This is the **weak form**. It is exact, it has the same coefficients $a_j$, and the data appears in it
-# without a single derivative. Each test function gives one row of a regression $\mathbf{y} \approx
-# F\mathbf{a}$, as each point did in lesson 9.
-# In the literature the approach goes by the name *weak SINDy*, and the PySINDy package offers it too.
+# This is the **weak form**, which lesson 4's finite elements used with tents for test functions. It is
+# exact, it has the same coefficients $a_j$, and the data appears in it without a single derivative. Each
+# test function gives one row of a regression $\mathbf{y} \approx F\mathbf{a}$, as each point did
+# in lesson 9. In the literature the approach goes by the name *weak SINDy* (sparse identification of
+# nonlinear dynamics), and the PySINDy package offers it too.
 #
-# For $\psi$ we take a bump in $t$ times a bump in $x$. Each is $(1 - z^2)^4$, where $z$ runs from $-1$ to $1$
+# For $\eta$ we take a bump in $t$ times a bump in $x$. Each is $(1 - z^2)^4$, where $z$ runs from $-1$ to $1$
 # across the box. It is a polynomial, so we know its derivatives exactly. A sum over the grid stands in for
 # the integral, and one matrix holds the weights of all the bumps along an axis, signs included.
 
@@ -135,7 +136,7 @@ plt.show()
 # %% [markdown]
 # The two agree to about five digits, and what is left is the error of summing in place of integrating.
 #
-# Because $\psi$ is a product, all $16 \times 16$ integrals of a term are two matrix products, one for each
+# Because $\eta$ is a product, all $16 \times 16$ integrals of a term are two matrix products, one for each
 # axis. We name a term by its power $p$ and its orders in $t$ and $x$. The candidates are the constant and the
 # first three powers under up to three derivatives, thirteen in all.
 
@@ -204,9 +205,9 @@ errors.map("{:,.0%}".format)
 #
 # ## The bias of noisy powers
 #
-# Averaging removes noise only if the noise has mean zero. A reading is $v = u + e$, where $e$ is Gaussian
-# with variance $\sigma^2$. Write $\mathbb{E}$ for the mean over the noise, expand the powers, and use
-# $\mathbb{E}[e] = \mathbb{E}[e^3] = 0$:
+# Averaging removes noise only if the noise has mean zero. There is no second field in this lesson, so we
+# write $v$ for a noisy reading: $v = u + e$, where the noise $e$ is Gaussian with variance $\sigma^2$. Write
+# $\mathbb{E}$ for the mean over the noise, expand the powers, and use $\mathbb{E}[e] = \mathbb{E}[e^3] = 0$:
 #
 # $$
 # \mathbb{E}[v^2] = u^2 + \sigma^2, \qquad \mathbb{E}[v^3] = u^3 + 3\sigma^2 u.
@@ -258,9 +259,10 @@ pd.DataFrame([exact, plain.mean(0), unbiased.mean(0)], ["true", "plain", "Hermit
 # ### How large a box?
 #
 # A small box averages few readings. Its columns are noisy, and noisy columns pull least-squares coefficients
-# towards zero, as in [Lesson 10](10_the_noise_studies.ipynb). A large box adds no bias, but it has another
-# fault: it blurs away the detail that tells one term from another, and the boxes overlap until all rows say
-# the same. Move the slider, and find the range of sizes in which all four coefficients are good.
+# towards zero, as in exercise 2 of [lesson 10](10_the_noise_studies.ipynb). A large box adds no bias, but it
+# has another fault: it blurs away the detail that tells one term from another, and the boxes overlap until
+# all rows say the same. Move the slider, and find the range of sizes in which all four coefficients are
+# good.
 
 # %%
 powers = hermite_powers(noisy)
@@ -298,7 +300,7 @@ show.slider(box_size, share=(0.03, 0.9, 0.03))
 # can *predict* the residual that the true equation would leave.
 #
 # Move everything to the left side, so that row $k$ has the residual $r_k = \sum_j b_j F_{kj}$. The target is
-# now one more column of $F$, and $b = (1, -a_1, -a_2, \dots)$. For the true equation and clean data,
+# now one more column of $F$, and $\mathbf{b} = (1, -a_1, -a_2, \dots)$. For the true equation and clean data,
 # $r_k = 0$. A small error $e$ in one reading changes $u^p$ by $p\,u^{p-1} e$. So each term responds to the
 # noise with its own weights, $\mathbf{w}_{kj}$: the bump's, times $p\,u^{p-1}$. The variances add as usual,
 # and
@@ -309,8 +311,9 @@ show.slider(box_size, share=(0.03, 0.9, 0.03))
 # \chi^2 = \sum_k \frac{r_k^2}{\mathrm{Var}\, r_k}.
 # $$
 #
-# If only noise is left, **$\chi^2$ is about 1 a row**. If a term is missing, it is more. The inner products
-# of the weights are two matrix products again, with the readings standing in for the unknown $u$.
+# If only noise is left, **$\chi^2$ is about 1 a row**. If a term is missing, it is more. We always report it
+# divided by the number of rows. The inner products of the weights are two matrix products again, with the
+# readings standing in for the unknown $u$.
 
 
 # %%
@@ -416,7 +419,7 @@ plt.show()
 # |---|---|
 # | One box size, chosen by us | Test functions up to the finest scale at which the spectrum shows signal |
 # | Derivatives of powers only | Any product, such as $u\,u_{xx}$, formed from a filtered field |
-# | Hermite polynomials | Rows linearised around the equation's nearest solution, which holds little noise |
+# | Hermite polynomials | Terms linearised around the solution nearest to the data, which holds little noise |
 # | Each row's variance, and a cut at 1.5 | The rows' full covariance, and a price in $\chi^2$ for each term |
 #
 # The [manual](../docs/discovery.md) has the details. Here is its answer for our field. It writes
@@ -452,8 +455,8 @@ for times, result in ladder.items():
 
 # %% [markdown]
 # The equation survives noise four times as large as the field. At eight times the reaction and the diffusion
-# are lost, and only the strongest term, the transport, is still right. Both failures are marked unreliable
-# here. Don't count on that: in the benchmark some wrong equations pass.
+# are lost, and only the strongest term, the transport, is still right. At sixteen times nothing is. Both
+# failures are marked unreliable here. Don't count on that: in the benchmark some wrong equations pass.
 #
 # ## Recap
 #
@@ -525,5 +528,4 @@ print(f"one run: {one_run.equations['u']:.3g}, reliable = {one_run.reliable}")
 print(f"two runs: {two_runs.equations['u']:.3g}")
 
 # %% [markdown]
-# Next, [Lesson 12](12_equations_from_sensors.ipynb) gives up the grid, and finds the equation from a few
-# scattered sensors.
+# Next: [12. Equations from sensors](12_equations_from_sensors.ipynb), where we give up the grid.
