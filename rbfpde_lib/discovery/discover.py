@@ -11,6 +11,10 @@ from rbfpde_lib.discovery.result import Discovery
 from rbfpde_lib.discovery.space import Names, SearchSpace
 
 METHODS = ("weak", "epde")
+ILL_POSED = (
+    "The equation fits, but it is ill-posed on this data: the shorter a wave, the faster it grows, "
+    "so it can't be solved forward in time. Look for another in the front, or forbid a term."
+)
 
 
 def discover(
@@ -88,6 +92,8 @@ def discover(
             )
         found = _method("sensors", options)(all_readings(runs), space, seed=seed, **options)
     else:
+        from rbfpde_lib.discovery.posedness import ill_posed
+
         if method == "weak":
             from rbfpde_lib.discovery.patches import within_memory
 
@@ -96,6 +102,8 @@ def discover(
             to_grid(run.squeeze("t", drop=True) if steady and "t" in run.dims else run, chart) for run in runs
         ]
         found = _method(method, options)(grids, space, seed=seed, **options)
+        if found.reliable and any(ill_posed(found.equations, grid, space) for grid in grids):
+            found = replace(found, reliable=False, reason=ILL_POSED)
 
     return replace(found.in_units(chart, steady=steady), method=found.method or method)
 

@@ -64,14 +64,17 @@ class Sampler:
         with np.errstate(all="ignore"):
             return apply(token.function, values)
 
+    def gain(self, token: Token, width: float) -> float:
+        """The variance that independent noise of variance 1 leaves in a token."""
+        return prod((matrix.data**2).sum() / matrix.shape[0] for matrix in self.matrices(token, width))
+
     def quiet(self, derivative: tuple[str, ...], width: float) -> bool:
         """Whether the noise is a small share of this derivative in every field."""
         for name, noise in self.noise.items():
             token = Token(name, derivative)
-            gain = prod((matrix.data**2).sum() / matrix.shape[0] for matrix in self.matrices(token, width))
             values = self.values(token, width)
             values = values[np.isfinite(values)]
-            if gain * noise**2 * len(values) > NOISE_SHARE**2 * (values @ values):
+            if self.gain(token, width) * noise**2 * len(values) > NOISE_SHARE**2 * (values @ values):
                 return False
         return True
 

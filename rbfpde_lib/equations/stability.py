@@ -1,16 +1,23 @@
 """What the equations do to the shortest waves on the nodes, and what a stepper must do about it."""
 
+from collections.abc import Mapping
 from copy import copy
+from itertools import combinations
 
 import numpy as np
 from scipy import sparse
 
 from rbfpde_lib.data.layout import Array
-from rbfpde_lib.equations.system import System
+from rbfpde_lib.equations.system import Space, System
+from rbfpde_lib.equations.terms import Token
 from rbfpde_lib.rbf.stencils import derivative_weights
 
 RUNGE_KUTTA_REACH = 2.5  # the classical method is stable for dt * eigenvalue in a half disk of this radius
 DAMPING = {1: 1.0, 2: 0.05}  # by order in time, as a share of the shortest wave's frequency
+ILL_SHARE = 0.1  # of the points, at which short waves may run away before the equation counts as ill-posed
+FAN = 16  # directions in half a turn, in the plane of a mixed derivative
+
+Slopes = Mapping[tuple[Token, Token], Array]  # as from `System.slopes`
 
 
 class Diverged(ValueError):
@@ -36,14 +43,18 @@ def stabilised(system: System, t: float, state: Array, duration: float) -> Syste
     ``-rate * R^T R u``, where R takes a local polynomial fit from u: it only removes energy, and leaves
     resolved fields alone. An equation under which ever shorter waves grow ever faster is refused.
     """
-    space, rates = system.space, _short_wave_rates(system, t, state)
-    growth = rates.real.max(axis=-1)
-    if ((growth[0] * duration > 10) & (growth[1] > 1.3 * growth[0])).mean(axis=-1).max() > 0.1:
+    space = system.space
+    nodes = np.flatnonzero(space.free[: space.count])[:: space.count // 200 + 1]
+    slopes = {key: slope[nodes] for key, slope in system.slopes(t, state).items()}
+    waves = np.pi * np.asarray(space.nodes.stretch) / space.nodes.spacing * directions(space, slopes)
+    rates = wave_rates(space, slopes, waves)
+    if runs_away(rates, wave_rates(space, slopes, 2 * waves), duration).mean(axis=-1).max() > ILL_SHARE:
         raise Diverged(
             "The equation is ill-posed: the shorter a wave, the faster it grows. "
-            "Check the sign of the highest space derivative."
+            "Check the signs of the highest space derivatives, and the size of any mixed one."
         )
-    ringing = float((np.abs(rates[0].imag) + 2 * np.minimum(rates[0].real, 0)).max())
+    on_axes = rates[: len(space.axes)]
+    ringing = float((np.abs(on_axes.imag) + 2 * np.minimum(on_axes.real, 0)).max())
     strongest = max(DAMPING[min(order, 2)] for order in space.orders.values())
     if space.nodes.period is not None or strongest * ringing * duration < 1:
         return system
@@ -58,22 +69,44 @@ def stabilised(system: System, t: float, state: Array, duration: float) -> Syste
     return damped
 
 
-def _short_wave_rates(system: System, t: float, state: Array) -> np.ndarray:
-    """Complex growth rates, with the coefficients frozen at each of a sample of nodes.
+def directions(space: Space, slopes: Slopes) -> Array:
+    """Unit vectors along which to try waves, the axes first.
 
-    The shape is ``(2, axes, nodes, blocks)``: the nodes' shortest wave on each axis, then one half as long.
+    Only a mixed derivative or a coupling of fields can hide growth between the axes. Unequal diffusivities
+    turn that growth away from the diagonals, so a mixed derivative gets a whole fan.
     """
-    space, slopes = system.space, system.slopes(t, state)
-    nodes = np.flatnonzero(space.free[: space.count])[:: space.count // 200 + 1]
-    symbol = np.zeros((2, len(space.axes), len(nodes), len(space.blocks), len(space.blocks)), dtype=complex)
+    axes, coupled = np.eye(len(space.axes)), any(block.name != token.name for block, token in slopes)
+    found = list(axes)
+    for (i, first), (j, second) in combinations(enumerate(space.axes), 2):
+        mixed = any(first in token.derivative and second in token.derivative for _, token in slopes)
+        count = FAN if mixed else 4 if coupled else 2
+        angles = [np.pi * k / count for k in range(1, count) if 2 * k != count]
+        found += [np.cos(angle) * axes[i] + np.sin(angle) * axes[j] for angle in angles]
+    return np.array(found)
+
+
+def wave_rates(space: Space, slopes: Slopes, waves: Array) -> np.ndarray:
+    """The ``(waves, points, blocks)`` complex growth rates of exp(i k.x), for each row k of ``waves``.
+
+    The coefficients are frozen at each of the points at which the slopes are given.
+    """
+    size, points = len(space.blocks), max(map(len, slopes.values()), default=1)
+    symbol = np.zeros((size, size, len(waves), points), dtype=complex)
     for (block, token), slope in slopes.items():
         source = token._replace(derivative=("t",) * token.derivative.count("t"))
-        for k, axis in enumerate(space.axes):
-            along = token.derivative.count(axis)
-            if len(source.derivative) + along == len(token.derivative):
-                wavenumbers = np.pi * space.nodes.stretch[k] / space.nodes.spacing * np.array([[1], [2]])
-                entry = symbol[:, k, :, space.blocks.index(block), space.blocks.index(source)]
-                entry += slope[nodes] * (1j * wavenumbers) ** along
+        factor = (1j * waves[:, [space.axes.index(a) for a in token.derivative if a != "t"]]).prod(axis=1)
+        symbol[space.blocks.index(block), space.blocks.index(source)] += factor[:, None] * slope
     if not np.isfinite(symbol).all():
         raise Diverged("The equation isn't finite at the starting state.")
-    return np.linalg.eigvals(symbol)
+    if size == 1:
+        return symbol[0, 0, ..., None]
+    if size == 2:  # the formula is many times quicker than LAPACK on matrices this small
+        (a, b), (c, d) = symbol
+        return ((a + d) / 2)[..., None] + np.sqrt((a - d) ** 2 / 4 + b * c)[..., None] * [1, -1]
+    return np.linalg.eigvals(symbol.transpose(2, 3, 0, 1))
+
+
+def runs_away(rates: np.ndarray, shorter: np.ndarray, duration: float) -> np.ndarray:
+    """Where a wave grows vastly within the duration, and the wave half as long grows faster still."""
+    growth = rates.real.max(axis=-1)
+    return (growth * duration > 10) & (shorter.real.max(axis=-1) > 1.3 * growth)
