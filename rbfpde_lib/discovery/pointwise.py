@@ -26,6 +26,7 @@ class Sampler:
         self.grid, self.space, self.window, self.degree = grid, space, window, degree
         self.largest = {name: max(np.nanmax(u), -np.nanmin(u)) for name, u in grid.fields.items()}
         self.noise = {name: _noise(grid.fields[name]) for name in space.fields}
+        self.stripes = cache(lambda name, a: _stripes(grid.fields[name], list(grid.axes).index(a)))
         self.smoother = cache(lambda a, width: gaussian_matrix(grid.axes[a], 0 if a == "t" else width))
         self.rows: dict[str, np.ndarray] = {}
         self.derivatives: dict[tuple[str, int], sparse.csr_array] = {}
@@ -68,13 +69,16 @@ class Sampler:
         """The variance that independent noise of variance 1 leaves in a token."""
         return prod((matrix.data**2).sum() / matrix.shape[0] for matrix in self.matrices(token, width))
 
-    def quiet(self, derivative: tuple[str, ...], width: float) -> bool:
-        """Whether the noise is a small share of this derivative in every field."""
+    def quiet(self, axis: str, order: int, width: float) -> bool:
+        """Whether the noise is a small share of a derivative along one axis, in every field."""
+        along = self.derivatives[axis, order] @ self.smoother(axis, width)
+        stripe_gain = (along.data**2).sum() / along.shape[0]  # the other axes average nothing away
         for name, noise in self.noise.items():
-            token = Token(name, derivative)
+            token = Token(name, (axis,) * order)
             values = self.values(token, width)
             values = values[np.isfinite(values)]
-            if self.gain(token, width) * noise**2 * len(values) > NOISE_SHARE**2 * (values @ values):
+            variance = self.gain(token, width) * noise**2 + stripe_gain * self.stripes(name, axis) ** 2
+            if variance * len(values) > NOISE_SHARE**2 * (values @ values):
                 return False
         return True
 
@@ -85,13 +89,31 @@ class Sampler:
         """
         margin = min(self.rows[axis][0] for axis in self.space.axes)
         widths = [width for width in WIDTHS if width * REACH <= 1.5 * margin]
-        seconds = [(axis,) * min(self.space.space_order, 2) for axis in self.space.axes]
-        return next((width for width in widths if all(self.quiet(d, width) for d in seconds)), widths[-1])
+        order = min(self.space.space_order, 2)
+        return next((w for w in widths if all(self.quiet(a, order, w) for a in self.space.axes)), widths[-1])
 
     def choose_time_degree(self, width: float) -> None:
         """Nothing smooths in time, so there the polynomial gives up a degree if the noise calls for it."""
-        if self.space.time_order and not self.quiet(("t",) * self.space.time_order, width):
+        if self.space.time_order and not self.quiet("t", self.space.time_order, width):
             self.fit_windows("t", spare=1)
+
+
+def _differences(values: Array, axis: int, order: int) -> Array:
+    """Differences along an axis, one row for each of a sample of the grid's lines."""
+    lines = np.moveaxis(values, axis, -1)[(slice(None, None, 3),) * (values.ndim - 1)]
+    return np.diff(lines, order).reshape(-1, values.shape[axis] - order)
+
+
+def _stripes(values: Array, axis: int) -> float:
+    """The standard deviation of noise that all lines along an axis share, or 0 unless it dominates there."""
+    if values.shape[axis] < 20:
+        return 0.0
+    differences = np.ma.masked_invalid(_differences(values, axis, 6))
+    differences = differences[:, differences.count(axis=0) >= 16]  # fewer lines could agree by chance
+    if not differences.size:
+        return 0.0
+    shared = 1.4826 * np.ma.median(abs(differences.mean(axis=0)))  # a median ignores a standing front
+    return float(shared / np.sqrt(comb(12, 6))) if 2 * shared**2 > (differences**2).mean() else 0.0
 
 
 def _noise(values: Array) -> float:
@@ -99,9 +121,7 @@ def _noise(values: Array) -> float:
     order = min(6, max(values.shape) - 1)
     variances = []
     for axis in np.flatnonzero(np.array(values.shape) > order):
-        lines = np.moveaxis(values, axis, -1)
-        lines = lines[(slice(None, None, 3),) * (values.ndim - 1)]
-        differences = np.diff(lines, order).ravel()
+        differences = _differences(values, int(axis), order).ravel()
         differences = differences[np.isfinite(differences)]
         variances.append(differences @ differences / max(len(differences), 1))
     return float(np.sqrt(min(variances) / comb(2 * order, order)))

@@ -3,6 +3,7 @@ import pytest
 
 import rbfpde_lib as rp
 from rbfpde_lib import problems
+from rbfpde_lib.discovery.pointwise import _stripes
 
 WAVE = problems.wave_2d().data
 SMALL = problems.wave_2d(61).data
@@ -103,3 +104,28 @@ def test_kdv(public_data):
 def test_mistakes_are_named(data, options, message):
     with pytest.raises(ValueError, match=message):
         epde(data, **options)
+
+
+@pytest.mark.parametrize("along", ["x", ["t", "x", "y"]])
+def test_stripes_are_smoothed(along):
+    found = epde(problems.add_noise(WAVE, 0.05, 0, along=along))
+    assert found.equations["u"].terms == pytest.approx({"u_xx": 1, "u_yy": 1}, rel=0.05)
+
+
+@pytest.mark.parametrize("shape", [(20, 20), (48, 20), (101, 256), (21, 21, 21)])
+def test_independent_noise_has_no_stripes(shape):
+    rng = np.random.default_rng(0)
+    assert not any(_stripes(rng.standard_normal(shape), k) for k in range(len(shape)) for _ in range(20))
+
+
+def test_the_size_of_stripes():
+    rng = np.random.default_rng(0)
+    values = 0.1 * rng.standard_normal((60, 2000)) + rng.standard_normal(2000)
+    values[5:9, 100:200] = np.nan
+    assert _stripes(values, 1) == pytest.approx(1, rel=0.1) and _stripes(values, 0) == 0
+
+
+def test_a_search_without_space_derivatives():
+    decay = SMALL.isel(t=0, drop=True) * np.exp(-2 * SMALL.t / SMALL.t[-1].item())
+    found = epde(decay, space_order=0, order=1)
+    assert found.equations["u"].terms == pytest.approx({"u": -2 / SMALL.t[-1].item()}, rel=1e-3)
