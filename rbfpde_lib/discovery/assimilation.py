@@ -14,7 +14,7 @@ from rbfpde_lib.discovery.prior import Mixture
 from rbfpde_lib.discovery.stretches import Stretch
 from rbfpde_lib.equations.equation import Equation
 from rbfpde_lib.equations.marching import march_quickly
-from rbfpde_lib.equations.stability import stabilised
+from rbfpde_lib.equations.stability import Diverged, stabilised
 from rbfpde_lib.equations.system import Forcing, System
 from rbfpde_lib.equations.terms import Token
 
@@ -121,7 +121,10 @@ class Estimator:
         levels, space = self.levels, self.coarse.space
         misfit, states = self.follow(stretch, self.state(stretch, background, bumps))
         system = stabilised(self.coarse, stretch.t[0], states[0], np.ptp(stretch.t))
-        gradient, columns = sweep_back(system, stretch, states, levels.units(space), pushes)
+        with np.errstate(over="ignore", invalid="ignore"):
+            gradient, columns = sweep_back(system, stretch, states, levels.units(space), pushes)
+        if not np.abs(gradient).max() < 1e12:
+            raise Diverged("The slightest change to the start grows without bound.")
         responses = [
             (mask * gradient[rows]).T @ shapes for rows, shapes, mask in levels.parts(space, stretch)
         ]

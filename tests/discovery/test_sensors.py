@@ -7,6 +7,7 @@ from rbfpde_lib.data.layout import all_readings, sensor_dataset
 from rbfpde_lib.discovery.levels import Region
 from rbfpde_lib.discovery.refinement import Law, Linearisation
 from rbfpde_lib.discovery.stretches import Scales, cut
+from rbfpde_lib.equations.stability import Diverged
 from rbfpde_lib.equations.system import by_field
 
 
@@ -93,3 +94,12 @@ def test_random_readings_are_not_reliable(smooth):
 def test_data_that_can_show_no_equation_is_refused(data, message):
     with pytest.raises(ValueError, match=message):
         rp.discover(data)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_candidate_whose_gradients_overflow_counts_as_diverged():
+    (run,) = all_readings(burgers(0))
+    scales, law = Scales.of([run]), Law(by_field("u_t = 0.3*u_xx + 900*u"))
+    estimator = law.estimator(Region.of([run], rp.Box([(0, 7)]), 0.0, scales, None).levels(law.equations))
+    with pytest.raises(Diverged, match="slightest"):
+        estimator.assimilate(cut(run, scales, {}, linear=True)[0])
