@@ -204,8 +204,10 @@ plt.show()
 # wavelength, so its boundary values nearly fix its interior. A solution that follows the sea, given those
 # values, is therefore little evidence for its equation.
 #
-# Of the six commonest equations, four can't be solved at all, and two of those were called reliable. The
-# other two make physical sense. In the open sea `"epde"` finds an oscillator with a period of 12.6 hours,
+# Of the six commonest equations, four can't be solved at all. None of those is called reliable: two fit
+# the record well, but are flagged as ill-posed.
+#
+# The other two make physical sense. In the open sea `"epde"` finds an oscillator with a 12.6-hour period,
 # which forecasts no better than a fitted tide. In the German Bight the default finds a wave that runs east
 # at 16 m/s and grows as it goes. That is the speed $\sqrt{gH}$ of a long wave in 26 m of water, and the
 # equation halves the error of every baseline that knows only the past.

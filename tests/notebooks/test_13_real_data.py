@@ -32,7 +32,8 @@ def test_the_gel_by_search(run):
         assert terms["u_x"] == pytest.approx(-run["velocity"], rel=0.1) and 8 < terms["u_yy"] < 12
     assert set(equations["epde"]) == {"u_x", "u_xx", "u_yy"} and 6 < equations["epde"]["u_xx"] < 8
     assert "u_xx" not in equations["default"] and set(equations["linear default"]) == {"u_x", "u_yy"}
-    assert all(found.reliable for found in run["searches"].values())
+    assert [name for name, found in run["searches"].items() if not found.reliable] == ["default"]
+    assert "ill-posed" in run["searches"]["default"].reason
     scores = run["scores"]
     assert "default" not in scores and "ill-posed" in run.text
     assert max(scores["by hand"], scores["epde"]) < min(scores["drift alone"] / 2, scores["persistence"] / 5)

@@ -9,6 +9,7 @@ def test_one_patch(run_notebook, public_data, tmp_path):
     rmse = table["rmse"]
     assert rmse["edges alone"] < 0.03 and 5 * rmse["edges alone"] < rmse["weak"] < 0.6 * rmse["persistence"]
     assert table.loc["epde", "solved"] == 0 and (tmp_path / "sea_surface.png").exists()
+    assert table.loc["epde", "reliable"] == 0 and table.loc["weak", "reliable"] == 1
 
     heights = run["grids"]["Bight"].h.values[:, 1:-1, 1:-1]
     assert rmse["persistence"] == pytest.approx(((heights[43:] - heights[42]) ** 2).mean() ** 0.5, rel=0.01)
