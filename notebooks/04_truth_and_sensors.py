@@ -111,8 +111,8 @@ print(f"shape {example.shape}; an estimate that is 10% too small scores {tenth_o
 # another method, **finite elements**. Cut the square into triangles, and let $\eta_j$ be the tent that is 1
 # at node $j$, 0 at the other nodes, and linear on each triangle. Write the field as
 # $\sum_j u_j(t)\, \eta_j(x)$. A tent has no second derivative, so we can't collocate. Instead, multiply the
-# equation by each interior $\eta_i$ and integrate by parts, which moves one derivative across. With dots for
-# derivatives in time,
+# equation by each interior $\eta_i$, which in this role is called a **test function**, and integrate by
+# parts, which moves one derivative across. With dots for derivatives in time,
 #
 # $$
 # M\, \ddot{\mathbf{u}} = -0.1^2\, K\, \mathbf{u}, \qquad
