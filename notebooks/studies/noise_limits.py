@@ -29,7 +29,7 @@ settings = {  # options of "epde", varied one at a time; {} skips this part
     "window": [None, 5, 15, 25],
     "sparsity": [0.01, 0.03, 0.1, 0.25, 0.5],
 }
-for_stripes = {"smoothing": 5.6, "degree": 3}  # "epde" can't detect stripes, so it is told to filter hard
+for_stripes = {"smoothing": 5.6, "degree": 3}  # one hard filter for "epde" on stripes of every kind
 fresh = False  # True ignores results that are kept from an earlier run
 figures = "../../figures"
 
