@@ -149,7 +149,7 @@ print(f"in a typical sequence one sensor holds {loudest_share:.0%} of the sum of
 #
 # ## Collocation with the true equation
 #
-# Before learning an operator, try the true one, which shows the best that we may hope of the scheme. Our
+# Before learning an operator, try the true one, as in lesson 6, to see whether the scheme is sound. Our
 # kernel is a Gaussian with $a = \varepsilon^2$, so the formula above is also its Laplacian. As in lesson 3,
 # $D = \Phi_{\mathcal{L}} \Phi^{-1}$. We check it against the library's derivatives of an interpolant.
 
