@@ -283,6 +283,15 @@ for equation in plane:
         maps(equation, geometries, learners)
 
 # %% [markdown]
+# The equation method's forecasts rest on these equations. Its own verdict on each is beside them.
+
+# %%
+for equation in plane:
+    if equation in equations.split() and "equation" in learners:
+        model = fitted(equation, "equation", sites, "random")
+        print(f"{EQUATIONS[equation]}: {model.discovery.verdict}", *model.equations.values(), sep="\n  ")
+
+# %% [markdown]
 # ## The paper's findings
 #
 # Each finding becomes a difference in dB, taken sequence by sequence. Two scores are *alike* if they differ
