@@ -183,7 +183,7 @@ index = ["equation", "experiment", "count"]
 pairs = results.pivot(index=[*index, "forecaster"], columns="place", values="snr")
 entries = pairs.apply(lambda row: f"{row['sites']:.1f} / {row['domain']:.1f}", axis=1).unstack()
 rows = pd.MultiIndex.from_frame(every[index].drop_duplicates())
-table = entries.reindex(index=rows, columns=FORECASTERS).fillna("-")
+table = entries.reindex(index=rows, columns=FORECASTERS).astype(object).fillna("-")
 print(f"{test} test sequences; standard errors up to {results.error.max():.1f} dB")
 print(f"forecasts that diverged: {results.diverged[results.place == 'sites'].sum()}")
 table
