@@ -79,7 +79,7 @@ plt.show()
 #
 # Solved for $\mathbf{u}^{n+1}$, the same formula is a forecaster that needs two frames to start. It is known
 # as **leapfrog**. The plainest plan is to treat the $64^2$ entries of $D$ as unknowns and find them by least
-# squares, as dynamic mode decomposition does.
+# squares, an approach known as dynamic mode decomposition.
 
 
 # %%
@@ -333,9 +333,10 @@ plt.show()
 # $\Phi$, but still asks for the prediction there, and trains $\varepsilon$ along with the weights.
 #
 # With our quick model we can try every site and every shape. Hiding site $l$ needs no new solve. The
-# coefficients become $\mathbf{c} - (c_l / B_{ll})\, B_{:,l}$, where $B = \Phi^{-1}$, since that makes the
-# $l$-th one zero and changes the interpolant at no other site. Multiplying by $\Phi_{\mathcal{L}}$ and taking
-# row $l$, the prediction at the hidden site is
+# coefficients become $\mathbf{c} - (c_l / B_{ll})\, B_{:,l}$, where $B = \Phi^{-1}$ (lesson 2's $G$, without
+# smoothing) and $B_{:,l}$ is its $l$-th column, since that makes the $l$-th one zero and changes the
+# interpolant at no other site. Multiplying by $\Phi_{\mathcal{L}}$ and taking row $l$, the prediction at the
+# hidden site is
 #
 # $$
 # (D \mathbf{u})_l - D_{ll}\, c_l / B_{ll} .
@@ -457,8 +458,9 @@ full_size = full_size.pivot(index="forecaster", columns="place", values="snr")[[
 full_size.round(1)
 
 # %% [markdown]
-# With all its training the default is about 12 dB above persistence at the sites, and 7 dB on the domain.
-# Finding the equation and solving it does better still between the sensors.
+# Persistence scores far higher here than in lesson 4, whose ten bumps were unusually narrow. With all its
+# training the default is about 12 dB above persistence at the sites, and 7 dB on the domain. Finding the
+# equation and solving it does better still between the sensors.
 #
 # ## Recap
 #
@@ -477,8 +479,8 @@ full_size.round(1)
 #
 # ## Exercises
 #
-# **1. Read off the speed (pencil and code).** Show that the true $\psi$ at $r = 0$ is $-4 v^2 \varepsilon^2$
-# for a wave of speed $v$. What speeds do our two learned functions imply?
+# **1. Read off the speed (pencil and code).** Show that the true $\psi$ at $r = 0$ is $-4 \varepsilon^2$
+# times the square of the wave's speed. What speeds do our two learned functions imply?
 
 # %% [markdown] tags=["solution"]
 # **Solution.** Near its centre the kernel is $1 - \varepsilon^2 (x^2 + y^2)$, whose Laplacian is

@@ -69,18 +69,18 @@ plt.show()
 #
 # However nonlinear a PDE is, it is built in two stages. First come *linear* operations in space, such as
 # $u$, $u_x$ and $\nabla^2 u$. Then an ordinary function $F$ combines their values, at each point separately.
-# Lesson 5 showed how to learn a linear operation. So let the network $L$ give 16 functions $\psi_h$ in place
+# Lesson 5 showed how to learn a linear operation. So let the network $L$ give 16 functions $\psi_m$ in place
 # of one, and let a second network stand for $F$:
 #
 # $$
-# D_h = \Psi_h\, \Phi^{-1}, \qquad
+# D_m = \Psi_m\, \Phi^{-1}, \qquad
 # \mathbf{u}^{n+1} = \mathbf{u}^n + \Delta t\, F\big(D_1 \mathbf{u}^n, \dots, D_{16} \mathbf{u}^n,
 # D_1 \mathbf{v}^n, \dots, D_{16} \mathbf{v}^n\big).
 # $$
 #
-# Here $\Psi_h$ is the matrix of $\psi_h$. A derivative is the same operation whichever field it acts on, so
-# the two fields share $L$. They meet in $F$, which takes all 32 **features** at a site and gives both rates.
-# That is all there is to coupling.
+# Here $\Psi_m$ is the matrix of $\psi_m$, which lesson 5 called $\Phi_{\mathcal{L}}$. A derivative is the
+# same operation whichever field it acts on, so the two fields share $L$. They meet in $F$, which takes all
+# 32 **features** at a site and gives both rates. That is all there is to coupling.
 
 
 # %%
@@ -95,7 +95,7 @@ def rate(F, D, u):
 
 
 # %% [markdown]
-# Two details remain. We add nodes along the walls, whose values are zero, so their columns of $D_h$ can be
+# Two details remain. We add nodes along the walls, whose values are zero, so their columns of $D_m$ can be
 # dropped. And because noisy readings would give wild coefficients, the paper replaces $\Phi^{-1}$ by the
 # regularised $(\Phi^2 + 10^{-4} I)^{-1} \Phi$, a relative of lesson 2's smoothing. We keep the shape fixed.
 
@@ -486,8 +486,9 @@ print("far from the rims at t = 2: {:.0f} dB with the true values, {:.0f} dB wit
 # it depends on the boundary values.
 
 # %% [markdown]
-# **4. Another law (code).** Generate two sequences with `viscosity=0.2`, and score the trained model on them.
-# Does its 90% band warn you?
+# **4. Another law (code).** Generate two sequences with `viscosity=0.2`, and score the trained model on
+# them. Every forecast comes with a **band**, 1.645 standard deviations either side, that should hold 90% of
+# the true values. Does it warn you?
 
 # %% tags=["solution"]
 thicker = problems.summary(problems.score(model, problems.burgers_fisher(2, viscosity=0.2, seed=seed + 1)))

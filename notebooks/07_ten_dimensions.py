@@ -320,10 +320,10 @@ full_size.round(1)
 # adding their readings to loud ones. Take logarithms instead. For a Gaussian bump
 #
 # $$
-# \ln u = \big(\ln A - a \lVert z \rVert^2\big) + 2 a\, z \cdot x - a \lVert x \rVert^2,
+# \ln u = \big(\ln A - a \lVert x_0 \rVert^2\big) + 2 a\, x_0 \cdot x - a \lVert x \rVert^2,
 # $$
 #
-# where $z$ is the centre. That is linear in $d + 2 = 12$ unknown coefficients, and we have 64 readings. One
+# where $x_0$ is the centre. That is linear in $d + 2 = 12$ unknown coefficients, and we have 64 readings. One
 # least-squares solve gives the whole field, including a summit that no sensor came near.
 
 

@@ -6,12 +6,15 @@
 # 14.9%, and that it doesn't matter how the noise is spread. **What sets such a limit, and could we have
 # predicted it without running a single search?**
 #
-# You will be able to mark a discovered equation and put an interval on a success rate, predict what noise
-# does to a regression, work out the level at which a true equation loses to a false one, and say which of the
-# paper's findings hold on our fields.
+# By the end of this lesson you will be able to
 #
-# You need the noise gain of [Lesson 8](08_derivatives_of_noisy_data.ipynb) and the search of
-# [Lesson 9](09_evolving_an_equation.ipynb). The measurements come from the
+# - mark a discovered equation, and put an interval on a success rate;
+# - predict what noise does to a regression;
+# - work out the level at which a true equation loses to a false one;
+# - say which of the paper's findings hold on our fields.
+#
+# You need the noise gain of [lesson 8](08_derivatives_of_noisy_data.ipynb) and the search of
+# [lesson 9](09_evolving_an_equation.ipynb). The measurements come from the
 # [noise study](studies/noise_limits.ipynb), whose saved tables and pictures we read here.
 
 # %% tags=["parameters"]
@@ -130,8 +133,8 @@ Image(Path(figures, "noise_wave.png"))
 # ## Predicting the cliff
 #
 # The refit of lesson 9 sees the data only through inner products. Put the target $u_{tt}$ and the candidate
-# terms in the columns of one matrix, and let $G$ hold the mean product of each pair of columns. Every
-# coefficient and every error follows from $G$.
+# terms in the columns of one matrix, and let the **Gram matrix** $G$ hold the mean product of each pair of
+# columns. Every coefficient and every error follows from $G$.
 #
 # Each column is a linear filter of the readings, so it is a clean part plus a noise part. The two are
 # uncorrelated, and their cross products average to nothing over many points. For independent noise of
@@ -230,10 +233,11 @@ check.round(2)
 # \frac{\text{wave}}{\text{oscillator}} \approx \frac{q}{\sqrt{b^2 + q^2}},
 # $$
 #
-# which creeps up to 1 as the noise grows. The true equation is still the better one, but no longer by enough.
-# The oscillator isn't the only rival, so we price every list of our three terms as the library does, with the
-# whole of $G$. (The `hypot` makes gains below an error of 4% count for little.) The **cliff** is the first
-# level at which the wave equation isn't the cheapest.
+# which creeps up to 1 as the noise grows. The true equation is still the better one, but no longer by
+# enough. The oscillator isn't the only rival, so we price every list of our three terms as the library does,
+# with the whole of $G$. A list costs its error, divided by 0.85 for each term. (The `hypot` makes gains
+# below an error of 4% count for little.) The **cliff** is the first level at which the wave equation isn't
+# the cheapest.
 
 # %%
 levels, RIVALS = np.geomspace(0.003, 5, 200), [[1], [2], [3], [1, 3], [2, 3], [1, 2, 3]]
@@ -476,4 +480,4 @@ for level in cliff(3) * np.array([2 / 3, 3 / 2]):
     print(f"{level:.0%}  {verdicts[-1]}  {found:.3g}")
 
 # %% [markdown]
-# Next, [Lesson 11](11_the_weak_form.ipynb) averages over whole regions, and never differentiates the data.
+# Next: [11. The weak form](11_the_weak_form.ipynb), where we never differentiate the data.

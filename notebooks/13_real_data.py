@@ -5,15 +5,17 @@
 # a real record. **How can we tell that what we learned is true, when there is no answer to look up?**
 #
 # We need checks that the fit had no part in: a number that physics gives independently, a second route to
-# the same coefficient, and a forecast of data that we held back. You will be able to
+# the same coefficient, and a forecast of data that we held back.
+#
+# By the end of this lesson you will be able to
 #
 # - inspect a record for faults before fitting anything to it;
 # - recover the periods of the tide, and check them against the motion of the Moon;
 # - measure a drift and a diffusivity from images, once by hand and once by discovery;
 # - say what a record can't tell you, however good the method.
 #
-# You need least squares, the noise gain of [Lesson 8](08_derivatives_of_noisy_data.ipynb), and
-# `rp.discover` from [Lesson 11](11_the_weak_form.ipynb). The two files are downloaded on first use. Without a
+# You need least squares, the noise gain of [lesson 8](08_derivatives_of_noisy_data.ipynb), and
+# `rp.discover` from [lesson 11](11_the_weak_form.ipynb). The two files are downloaded on first use. Without a
 # network, the error message says which file to put where.
 
 # %% tags=["parameters"]
@@ -211,7 +213,7 @@ tides.round(3)
 # And we have found no *partial* differential equation. A tide is a long wave, so we might hope for
 # $u_{tt} = c^2(u_{xx} + u_{yy})$, whose speed would give the depth. That needs the field's curvature between
 # the sites. Before asking for two derivatives, ask for none: how well do the other sites predict a missing
-# one? These are the leave-one-out residuals of [Lesson 2](02_shape_and_conditioning.ipynb).
+# one? These are the leave-one-out residuals of [lesson 2](02_shape_and_conditioning.ipynb).
 
 # %%
 residuals = rp.interpolate(sites, u[::10].T).residuals
@@ -240,7 +242,9 @@ axes = {"label": "brightness", "axes": ("x (pixels)", "y (pixels)")}
 show.movie({"The gel": gel.u}, (gel.x.values, gel.y.values), gel.t, frames=13, **axes)
 
 # %% [markdown]
-# It drifts left, widens and fades. Physics suggests advection and diffusion, with a velocity $v$ along $x$:
+# It drifts left, widens and fades. Physics suggests advection and diffusion, with a constant velocity $v$
+# along $x$, and a diffusivity along each axis, $D_x$ and $D_y$ (plain numbers, unlike lesson 3's matrix
+# $D$):
 #
 # $$
 # u_t = -v\,u_x + D_x u_{xx} + D_y u_{yy}.
@@ -310,8 +314,8 @@ plt.show()
 # ### The same question, put to a search
 #
 # That calculation presumed the equation. A search presumes only the tokens, so it is a second, independent
-# route. On the same early frames we run the paper's method, the default, and the default with `factors=1`,
-# which allows only linear terms.
+# route. On the same early frames we run the paper's method (`epde`, lesson 9), the default (the weak form,
+# lesson 11), and the default with `factors=1`, which allows only linear terms.
 
 # %%
 fitted = gel.isel(t=slice(fitted_frames))
@@ -378,7 +382,7 @@ plt.show()
 # The tides are a model's output, and the gel is one experiment with one shape of spot. Without units neither
 # gives a wave speed or a diffusivity to compare with a handbook. Intervals and the verdict "reliable" measure
 # how well an equation fits this record, and can't see a fault in the file or a variable that it lacks. For
-# your own files, start from the two notebooks in `templates/`, and bring a check of your own.
+# your own files, start from `discover` or `forecast` in `templates/`, and bring a check of your own.
 #
 # ## Exercises
 #
