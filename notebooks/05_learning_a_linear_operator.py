@@ -334,7 +334,7 @@ plt.show()
 #
 # With our quick model we can try every site and every shape. Hiding site $l$ needs no new solve. The
 # coefficients become $\mathbf{c} - (c_l / B_{ll})\, B_{:,l}$, where $B = \Phi^{-1}$ (lesson 2's $G$, without
-# smoothing) and $B_{:,l}$ is its $l$-th column, since that makes the $l$-th one zero and changes the
+# smoothing) and $B_{:,l}$ is its $l$-th column. That makes the $l$-th coefficient zero and changes the
 # interpolant at no other site. Multiplying by $\Phi_{\mathcal{L}}$ and taking row $l$, the prediction at the
 # hidden site is
 #
