@@ -39,19 +39,21 @@ class Gain:
             self._known[key] = np.exp(self.basis(points) @ self.weights)
         return self._known[key]
 
-    def precision(self, columns: Array, target: Array) -> Array:
-        """The prior precision of each weight, one value a width, that makes this regression likeliest."""
-        gram, overlap, sets = (
-            columns.T @ columns,
-            columns.T @ target,
-            np.unique(self.widths, return_inverse=True)[1],
-        )
-        variance = np.full(sets.max() + 1, 0.01)
-        for _ in range(30):
-            covariance = np.linalg.inv(gram + np.diag(1 / variance[sets]))
-            used = np.bincount(sets, 1 - covariance.diagonal() / variance[sets])
-            variance = np.clip(np.bincount(sets, (covariance @ overlap) ** 2) / (used + 1e-9), 1e-8, 0.25)
-        return 1 / variance[sets]
+    def precision(self, columns: Array, target: Array, groups: np.ndarray) -> Array:
+        """The prior precision of each weight under which a fit best predicts left-out groups of rows.
+
+        The likelihood would choose a rougher map, since it takes the solver's error in one run for evidence.
+        """
+        parts = [(columns[groups == group], target[groups == group]) for group in np.unique(groups)]
+        gram, overlap, relative = columns.T @ columns, columns.T @ target, self.widths / self.widths.max()
+        priors = [size * relative**-power for size in (3.0, 30.0, 300.0, 3000.0) for power in (2, 5, 8, 14)]
+        losses = np.zeros(len(priors))
+        for rows, values in parts:
+            others, pull = gram - rows.T @ rows, overlap - rows.T @ values
+            for k, prior in enumerate(priors):
+                weights = np.linalg.solve(others + np.diag(prior), pull)
+                losses[k] += np.log(np.sum((values - rows @ weights) ** 2))
+        return priors[np.argmin(losses)]
 
     @cached_property
     def _known(self) -> dict[bytes, Array]:

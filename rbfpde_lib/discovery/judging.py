@@ -29,27 +29,31 @@ def likeliest(options: list[tuple[Law, Region]], stretches: Sequence[Stretch]) -
 
 
 def forecast_error(law: Law, region: Region, stretches: Sequence[Stretch]) -> float:
-    """Forecast each stretch's second half from its first. The median error, against the best simple guess."""
-    ratios = []
+    """Forecast each stretch's second half from its first. The RMS error, against the best simple guess's.
+
+    It is that of the median stretch, or of the stretches pooled if that is less: where little happens, a
+    trend is as good as any equation.
+    """
+    estimator, ours, theirs = law.estimator(region.levels(law.equations)), [], []
     for stretch in stretches:
         past, future = stretch.halves()
-        ratios.append(np.inf)
+        # Where the boundary is unknown, no equation can tell what the rim does next.
+        depth = region.domain.depth(stretch.points)[future.rows[1] % len(stretch.points)]
+        judged = depth >= np.quantile(depth, 0.5 * (region.boundary is None))
+        # Neither side is charged for the sensors' noise, unless that is nearly all there is.
+        noise = estimator.sensor_noise(future)[judged].sum()
+        simple = (_simple_misfits(past, future, region.scales.spread)[:, judged] ** 2).sum(axis=1).min()
+        theirs.append(max(simple - noise, 0.3 * noise))
+        ours.append(np.inf)
         with suppress(Diverged):
-            estimator = law.estimator(region.levels(law.equations))
             analysis = estimator.assimilate(past)
-            state = estimator.state(past, analysis.background, analysis.bumps())
-            misfit, _ = estimator.follow(future, state)
-            # Where the boundary is unknown, no equation can tell what the rim does next.
-            depth = region.domain.depth(stretch.points)[future.rows[1] % len(stretch.points)]
-            judged = depth >= np.quantile(depth, 0.5 * (region.boundary is None))
-            guesses, noise = (
-                _simple_misfits(past, future, region.scales.spread),
-                estimator.sensor_noise(future)[judged].sum(),
-            )
-            # Neither side is charged for the sensors' noise, unless that is nearly all there is.
-            own, simple = misfit[judged] @ misfit[judged], (guesses[:, judged] ** 2).sum(axis=1).min()
-            ratios[-1] = np.sqrt(max(own - noise, 0.3 * noise) / max(simple - noise, 0.3 * noise))
-    return float(np.median(ratios))
+            misfit, _ = estimator.follow(future, estimator.state(past, analysis.background, analysis.bumps()))
+            ours[-1] = max(np.sum(misfit[judged] ** 2) - noise, 0.3 * noise)
+    kept = np.argsort(np.subtract(ours, theirs))[
+        : len(ours) - len(ours) // 4
+    ]  # one wild stretch can't decide
+    pooled = np.sum(np.take(ours, kept)) / np.sum(np.take(theirs, kept))
+    return float(np.sqrt(min(pooled, np.median(np.divide(ours, theirs)))))
 
 
 def _simple_misfits(past: Stretch, future: Stretch, spread: Array) -> Array:

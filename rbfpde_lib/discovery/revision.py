@@ -47,7 +47,7 @@ def revise(
         spread = np.sqrt(np.mean(_without(rest[:, -1], rest[:, :-1]) ** 2))
         prior = np.zeros((len(maps), columns.shape[1]))
         prior[:, maps] = np.diag(
-            spread * np.sqrt(law.gain.precision(rest[:, :-1] / spread, rest[:, -1] / spread))
+            spread * np.sqrt(law.gain.precision(rest[:, :-1] / spread, rest[:, -1] / spread, groups))
         )
         columns, target = np.vstack([columns, prior]), np.r_[target, np.zeros(len(maps))]
         groups = np.r_[groups, np.zeros(len(maps), dtype=int)]

@@ -10,7 +10,6 @@ from scipy import sparse
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.equations.system import Space, System
 from rbfpde_lib.equations.terms import Token
-from rbfpde_lib.rbf.stencils import derivative_weights
 
 RUNGE_KUTTA_REACH = 2.5  # the classical method is stable for dt * eigenvalue in a half disk of this radius
 DAMPING = {1: 1.0, 2: 0.05}  # by order in time, as a share of the shortest wave's frequency
@@ -58,14 +57,10 @@ def stabilised(system: System, t: float, state: Array, duration: float) -> Syste
     strongest = max(DAMPING[min(order, 2)] for order in space.orders.values())
     if space.nodes.period is not None or strongest * ringing * duration < 1:
         return system
-    points = space.nodes.points * space.nodes.stretch
-    (fit,) = derivative_weights(points, points, [()], smoothing=1e6, shape=1 / space.nodes.spacing)
-    rough = sparse.eye_array(space.count) - fit
     strengths = [DAMPING[min(space.orders[b.name], 2)] * ringing * (not b.derivative) for b in space.blocks]
     spread = sparse.diags_array(np.repeat(strengths, space.count) * space.free)
-    filters = sparse.block_diag([rough.T @ rough] * len(space.blocks), format="csr")
     damped = copy(system)
-    damped.damping = (spread @ filters @ sparse.vstack(space.matrices(space.blocks))).tocsr()
+    damped.damping = (spread @ space.roughness).tocsr()
     return damped
 
 

@@ -15,6 +15,7 @@ from rbfpde_lib.equations.terms import Term, Token, apply, time_order
 from rbfpde_lib.rbf.boundary import Boundary, BoundaryRows
 from rbfpde_lib.rbf.collocation import Collocation, Scheme
 from rbfpde_lib.rbf.domains import Nodes
+from rbfpde_lib.rbf.stencils import derivative_weights
 
 Equations = Equation | str | Iterable[Equation | str] | Mapping[str, Equation | str]
 Forcing = Mapping[str, Callable[[float, Array], ArrayLike]]
@@ -81,6 +82,15 @@ class Space:
     def bare(self) -> "Space":
         """The same nodes without boundary conditions, which a starting state need not meet."""
         return Space(self.orders, self.nodes, axes=self.axes) if self.rows else self
+
+    @cached_property
+    def roughness(self) -> sparse.csr_array:
+        """``R^T R`` on each block of an extended state, where R subtracts a local polynomial fit."""
+        points = self.nodes.points * self.nodes.stretch
+        (fit,) = derivative_weights(points, points, [()], smoothing=1e6, shape=1 / self.nodes.spacing)
+        rough = sparse.eye_array(self.count) - fit
+        filters = sparse.block_diag([rough.T @ rough] * len(self.blocks), format="csr")
+        return filters @ sparse.vstack(self.matrices(self.blocks), format="csr")
 
     def block(self, token: Token) -> slice:
         start = self.blocks.index(token) * self.count
