@@ -41,7 +41,9 @@ def first_equations(
         if all(a.unexplained < 3 * b.unexplained + 1e-3 for a, b in zip(chosen, best, strict=True)):
             for system in systems(space.fields, [offer.first for offer in chosen]):
                 first += [system] * (system not in first)
-    return first, systems(space.fields, [offer.reserve for offer in best])
+    reserve = systems(space.fields, [offer.reserve for offer in best])
+    # Past one dimension there is no second look, so the fullest reserve is tried at once.
+    return first + [s for s in reserve[-1:] if len(space.axes) > 1 and s not in first], reserve
 
 
 def systems(fields: Sequence[str], lists: Sequence[Sequence[Equation]]) -> Systems:

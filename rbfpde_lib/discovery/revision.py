@@ -55,7 +55,8 @@ def revise(
     for (name, terms), first, last in zip(library.items(), ends, ends[1:], strict=False):
         others = active[(active < first) | (active >= last)]
         own = _without(np.column_stack([columns[:, first:last], target]), columns[:, np.r_[others, maps]])
-        search = Subsets(own[:, :-1], own[:, -1], terms, required=map(list(terms).index, required[name]))
+        needed, current = map(list(terms).index, required[name]), np.setdiff1d(active, others) - first
+        search = Subsets(own[:, :-1], own[:, -1], terms, required=needed, start=current.tolist())
         search.evolve(rng)
         choices = search.front()
         held = np.array([_held_out(own[:, [*choice.indices, -1]], groups) for choice in choices])

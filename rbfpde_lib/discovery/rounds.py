@@ -66,7 +66,12 @@ class Rounds:
             found, change = self.found.retraced(revision.law, levels, finer.levels(revision.law.equations))
             if 2 * len(found.analyses) <= len(self.found.analyses):
                 break
-            self.found, revision = found, revise(found, self.required, self.rng)
+            before, self.found, revision = revision, found, revise(found, self.required, self.rng)
+            # A term that came in now would never have been solved, so this step may only drop terms.
+            if any(
+                e.structure - before.law.equations[n].structure for n, e in revision.law.equations.items()
+            ):
+                revision = replace(self._refitted(found), front=before.front, survival=before.survival)
             if change < 0.03 or not adapt or finer.nodes > MAX_NODES:
                 break
             self.region = finer

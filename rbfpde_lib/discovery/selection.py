@@ -55,6 +55,7 @@ class Subsets:
         terms: Sequence[Term],
         *,
         required: Iterable[int] = (),
+        start: Iterable[int] = (),
         size: int = 10,
         misfit: Misfit | None = None,
     ) -> None:
@@ -69,6 +70,8 @@ class Subsets:
         self.penalties = penalties(terms)
         self.costs: dict[int, dict[Subset, float]] = {k: {} for k in range(self.size + 1)}
         self._record(np.array([self.required], dtype=int))
+        if len(self.required) < len(known := sorted({*start, *self.required})) <= self.size:
+            self._record(np.array([known], dtype=int))  # terms that cancel each other are missed one by one
         growing = range(len(self.required), self.size)
         for _ in range(2):
             for k in growing:

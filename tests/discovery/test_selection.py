@@ -63,3 +63,14 @@ def test_penalty_grows_with_complexity_alone():
         == cost["v*u_y"]
         < cost["u_x*u_xx"]
     )
+
+
+def test_a_known_subset_is_kept_though_its_terms_help_only_together():
+    rng = np.random.default_rng(0)
+    parts = rng.standard_normal((200, 5))
+    columns = np.column_stack([parts - parts.mean(axis=1, keepdims=True), rng.standard_normal((200, 300))])
+    target = rng.standard_normal(200)
+    columns[:, 0] += 1e-3 * target
+    terms = [parse_term(f"f{k}") for k in range(305)]
+    best = Subsets(columns, target, terms, start=range(5)).ranking(1)[0]
+    assert best.indices == (0, 1, 2, 3, 4)
