@@ -106,7 +106,8 @@ def _forecasts(model: Model, run: Readings, starts: np.ndarray, steps: int, at: 
             model.predict(part(run, slice(k + 1)), steps, at, setting.domain, setting.boundary)
             for k in starts
         ]
-    return np.swapaxes(made, 0, 1)
+    mean, std = np.swapaxes(made, 0, 1)
+    return np.array([mean, model.reading_std(std)])
 
 
 def _rmse(forecast: Array, future: Array, axes: tuple[int, int]) -> Array:

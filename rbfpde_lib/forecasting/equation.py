@@ -191,6 +191,9 @@ class EquationModel(Model):
         mean, spread = ensemble.forecast(history.t[-1] + self.setting.dt * np.arange(1, steps + 1), at)
         return mean, spread * np.interp(np.ptp(history.t) / self.scales.time, [0.1, 1], self.widths)
 
+    def reading_std(self, std: Array) -> Array:
+        return np.hypot(std, self.scales.noise)
+
     def calibrate(self, runs: Sequence[Readings]) -> None:
         """Set ``widths`` by forecasting the runs, with every eighth sensor hidden from the history."""
         widths, horizon = [], 8 * self.scales.time

@@ -82,6 +82,10 @@ class Model(ABC):
     def restore(cls, setting: Setting, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         """The inverse of `state`."""
 
+    def reading_std(self, std: Array) -> Array:
+        """The spread of a sensor's reading, given that of the forecast, ``(..., M)``."""
+        return std
+
     def refit(self, runs: list[Readings], *, order: int | None, seed: int) -> Self:
         """The model once the data that was held out to choose it is added. ``runs`` is all of the data."""
         return self.fit(runs, self.setting, order=order, seed=seed)

@@ -5,6 +5,7 @@ import xarray as xr
 import rbfpde_lib as rp
 from rbfpde_lib import problems
 from rbfpde_lib.data.layout import sensor_dataset
+from rbfpde_lib.forecasting.backtest import backtest
 
 LINE, T = rp.Box([(0, np.pi)]), 0.02 * np.arange(80)
 BETWEEN = np.linspace(0.05, 3.1, 40)[:, None]
@@ -47,6 +48,12 @@ def test_a_longer_history_forecasts_better_and_the_band_covers(model):
             covered.append(np.mean(np.abs(error) < 1.645 * ahead.u_std.values))
     assert np.mean(errors[30]) < 0.6 * np.mean(errors[1]) < 0.003
     assert 0.85 < np.mean(covered) < 0.95
+
+
+def test_a_back_test_allows_for_the_noise_in_the_readings(model):
+    sites = rod(0).x.values[:, None]
+    scores = backtest(model, [rod(1, sites, 0.02)], rod(2, sites, 0.02), 20, origins=5)
+    assert scores["coverage"].mean().item() == pytest.approx(0.9, abs=0.05)
 
 
 def test_other_boundary_values_lead_to_their_steady_state(model):
