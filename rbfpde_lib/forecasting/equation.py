@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
 
 from rbfpde_lib.data.layout import Array, Readings, to_readings
 from rbfpde_lib.discovery.gain import GAIN, Gain
@@ -31,6 +32,8 @@ from rbfpde_lib.rbf.domains import Domain
 from rbfpde_lib.rbf.plane import functions_on_plane, on_plane
 
 CALIBRATIONS = 6  # forecasts of the training runs from a short history, and half as many from a long one
+# The matrices are small and alternate with sparse products, so further threads only get in the way.
+one_thread = ThreadpoolController().wrap(limits=1)
 
 
 @dataclass(repr=False, eq=False)
@@ -62,6 +65,7 @@ class EquationModel(Model):
         return self.discovery.equations
 
     @classmethod
+    @one_thread
     def fit(
         cls,
         runs: list[Readings],
@@ -177,6 +181,7 @@ class EquationModel(Model):
             forcing,
         )
 
+    @one_thread
     def predict(
         self,
         history: Readings,
