@@ -9,8 +9,7 @@ from rbfpde_lib.data.layout import Array, Data, Readings, as_runs, to_readings
 from rbfpde_lib.forecasting.baselines import baselines
 from rbfpde_lib.forecasting.frames import even, part, scattered, without_spikes
 from rbfpde_lib.forecasting.model import Model
-
-BAND = 1.6449  # standard deviations to either side of a 90% band
+from rbfpde_lib.forecasting.scores import BAND
 
 
 def backtest(

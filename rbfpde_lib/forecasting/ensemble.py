@@ -10,10 +10,10 @@ from rbfpde_lib.discovery.assimilation import Analysis, Estimator
 from rbfpde_lib.discovery.stretches import Stretch, cut
 from rbfpde_lib.equations.stability import Diverged
 from rbfpde_lib.equations.system import Forcing
+from rbfpde_lib.forecasting.scores import BAND
 
 REMEMBERED = 6  # stretches; older readings no longer bear on the state
 NUDGE = 0.01  # members stay this near the forecast, so that none blows up and their spread is linear
-BAND = 1.6449
 
 
 class Ensemble:

@@ -7,6 +7,8 @@ import xarray as xr
 
 from rbfpde_lib.data.layout import Chart, field_names, site_positions
 
+BAND = 1.6449  # standard deviations either side that hold 90% of a normal distribution
+
 
 def snr(truth: Any, forecast: Any, *, axis: int | tuple[int, ...] | None = None) -> Any:
     """Each forecast frame's signal-to-noise ratio in dB, ``10 log10(sum u**2 / sum (u - forecast)**2)``.

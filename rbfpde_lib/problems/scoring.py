@@ -7,10 +7,9 @@ import xarray as xr
 from tqdm import tqdm
 
 from rbfpde_lib.data.layout import to_readings
-from rbfpde_lib.forecasting.scores import snr
+from rbfpde_lib.forecasting.scores import BAND, snr
 from rbfpde_lib.problems.sequences import Sequences
 
-BAND = 1.6449  # standard deviations either side that hold 90% of a normal distribution
 FIRST_STEP = 10
 
 

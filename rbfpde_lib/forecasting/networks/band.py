@@ -13,9 +13,10 @@ from rbfpde_lib.forecasting.networks.default import gap
 from rbfpde_lib.forecasting.networks.rollouts import draw_windows
 from rbfpde_lib.forecasting.networks.training import cosine, train
 from rbfpde_lib.forecasting.networks.units import Units, tensor
+from rbfpde_lib.forecasting.scores import BAND
 from rbfpde_lib.rbf.domains import Domain
 
-LEVEL, NORMAL = 0.9, 1.6449  # the band that is calibrated, and its half-width in standard deviations
+LEVEL = 0.9  # the band that is calibrated
 CLUES = 8
 HORIZON = 300  # the network's own steps over which errors are measured
 
@@ -92,7 +93,7 @@ class Band(nn.Module):
         def descend(step: int, rng: np.random.Generator) -> None:
             rows = known[rng.integers(len(known), size=2048)]
             # The readings' own noise is in the measured error, and not in the field's band.
-            excess = (rows[:, -2] + 1e-20).log() - (NORMAL * self(rows).hypot(rows[:, -1]) + 1e-20).log()
+            excess = (rows[:, -2] + 1e-20).log() - (BAND * self(rows).hypot(rows[:, -1]) + 1e-20).log()
             torch.maximum(LEVEL * excess, (LEVEL - 1) * excess).mean().backward()
 
         train(self, descend, cosine(0.03, 300), seed)
