@@ -16,6 +16,7 @@ from rbfpde_lib.problems.scoring import score, summary
 from rbfpde_lib.problems.sequences import Sequences
 from rbfpde_lib.problems.sites import kmeans_sites, random_sites
 from rbfpde_lib.problems.sweep import sweep
+from rbfpde_lib.problems.timing import hardware, measure
 from rbfpde_lib.problems.truth import ANNULUS, DISK, SQUARE, burgers_fisher, heat, sine_boundary, wave
 
 __all__ = [
@@ -30,8 +31,10 @@ __all__ = [
     "burgers_fisher",
     "burgers_fisher_2d",
     "cached_fit",
+    "hardware",
     "heat",
     "kmeans_sites",
+    "measure",
     "noise_level",
     "poisson_2d",
     "random_pde",
