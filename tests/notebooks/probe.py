@@ -1,6 +1,8 @@
-"""Runs inside a notebook's kernel: notes its sliders, and at the end moves them and saves the variables."""
+"""Runs inside a notebook's kernel: notes its sliders, so that they can be moved after the last cell."""
 
+import json
 import pickle
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +20,14 @@ def noted_slider(function, **controls):
     slider(function, **controls)
 
 
+def positions(control, count):
+    """Values spread over a slider, from one end to the other."""
+    if not isinstance(control, tuple):
+        return [control[round(k)] for k in np.linspace(0, len(control) - 1, min(count, len(control)))]
+    spread = np.linspace(*control[:2], count)
+    return (spread.round().astype(int) if all(isinstance(end, int) for end in control) else spread).tolist()
+
+
 def shown(function, **values):
     with capture_output() as captured:
         slider(lambda: function(**values))
@@ -25,6 +35,7 @@ def shown(function, **values):
 
 
 def finish(variables):
+    """Saves the variables for a test, and checks that each slider changes what it shows."""
     Path("variables").mkdir()
     for name, value in list(variables.items()):
         drawn = isinstance(value, plt.Artist) or (isinstance(value, np.ndarray) and value.dtype == object)
@@ -34,9 +45,24 @@ def finish(variables):
     plt.rcParams["figure.dpi"] = 40
     for function, controls in sliders:
         for name, control in controls.items():
-            ends = control[:2] if isinstance(control, tuple) else (control[0], control[-1])
-            low, high = (shown(function, **{name: end}) for end in ends)
+            low, high = (shown(function, **{name: end}) for end in positions(control, 2))
             assert low != high, f"The slider {name} of {function.__name__} changes nothing."
+
+
+def timings():
+    """Prints, as JSON, the notebook's CPU time so far, and each slider's from a move to the finished PNG."""
+    rows = [{"part": "all cells", "cpu_s": time.process_time()}]
+    for function, controls in sliders:
+        for name, control in controls.items():
+            moves = []
+            for value in positions(control, 5):
+                wall, cpu = time.perf_counter(), time.process_time()
+                shown(function, **{name: value})
+                moves.append((time.perf_counter() - wall, time.process_time() - cpu))
+            (wall, cpu), slowest = np.median(moves, axis=0), max(moves)[0]
+            part = f"slider {function.__name__}({name})"
+            rows.append({"part": part, "seconds": wall, "slowest_s": slowest, "cpu_s": cpu})
+    print(json.dumps(rows))
 
 
 show.slider = noted_slider
