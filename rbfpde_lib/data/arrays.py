@@ -1,4 +1,4 @@
-"""NetCDF, MATLAB, NumPy and MIKE files as Datasets."""
+"""MATLAB and NumPy files, whose arrays don't name their axes, as Datasets."""
 
 from collections.abc import Sequence
 from itertools import permutations
@@ -10,93 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from rbfpde_lib.data.layout import axis_names
-from rbfpde_lib.data.names import Names, given, listing, positions, usual
+from rbfpde_lib.data.names import Names, given, positions, usual
 
 SOLUTIONS = {"usol": "u", "uu": "u", "u_sol": "u", "vsol": "v", "vv": "v"}
-
-
-def from_labelled(
-    source: xr.Dataset, *, time: Names, coords: Names, values: Names, site: str | None
-) -> xr.Dataset:
-    """A Dataset with any names, as one with ours. Variables that are no fields are left out."""
-    source = source.reset_coords()
-    vectors = [str(name) for name, variable in source.variables.items() if variable.ndim == 1]
-    dated = (
-        name for name in vectors if source[name].dtype.kind == "M" or source[name].attrs.get("axis") == "T"
-    )
-    clock = given(time, vectors)[0] if time else usual("t", vectors) or next(dated, None)
-    along = list(source[clock].dims) if clock else []
-    fixed = [str(name) for name, v in source.variables.items() if v.ndim and not set(along) & set(v.dims)]
-    axes = positions(coords, fixed)
-    if not axes:
-        raise ValueError(f"no positions among {listing(source.variables)}. Name them with coords=.")
-    if len(axes) == 3 and "z" in axes and source[axes["z"]].size == 1 < source[axes["x"]].size:
-        del axes["z"]  # one level
-    space = list(dict.fromkeys(dim for name in axes.values() for dim in source[name].dims))
-    source = source.squeeze(
-        [dim for dim, size in source.sizes.items() if size == 1 and dim not in along + space]
-    )
-    wanted = given(values, [str(name) for name in source.data_vars])
-    fields = [
-        name
-        for name in wanted or map(str, source.data_vars)
-        if set(source[name].dims) == {*along, *space}
-        and source[name].dtype.kind in "fiuc"
-        and name not in axes.values()
-    ]
-    if len(fields) < max(len(wanted), 1):
-        found = listing(f"{name}{source[name].dims}" for name in wanted or source.data_vars)
-        raise ValueError(
-            f"expected numbers on the dimensions {tuple(along + space)}, and found {found}. Name the time "
-            "with time= and the positions with coords=, or save one level of any other dimension."
-        )
-    t = {"t": _times(source[clock])} if clock else {}
-    arrays = {name: _real(name, source[name].transpose(*along, *space).values) for name in fields}
-    # On a line, positions along a dimension of another name are sensors.
-    if len(space) == len(axes) == sum(source[name].ndim for name in axes.values()) and (
-        len(axes) > 1 or space == [*axes.values()]
-    ):
-        dims = (*t, *axes)
-        places = {axis: (axis, source[name].values, source[name].attrs) for axis, name in axes.items()}
-    else:
-        dims = (*t, "site")
-        columns = xr.broadcast(*(source[name] for name in axes.values()))
-        places = {
-            axis: ("site", c.transpose(*space).values.ravel(), c.attrs)
-            for axis, c in zip(axes, columns, strict=True)
-        }
-        arrays = {name: array.reshape(*array.shape[: len(t)], -1) for name, array in arrays.items()}
-        labels = [name for name in vectors if name in source.variables and list(source[name].dims) == space]
-        label = (
-            given(site, labels)[0]
-            if site
-            else usual("site", labels) or (space[0] if space[0] in labels else None)
-        )
-        if label and label not in axes.values():
-            places["site"] = ("site", source[label].values.astype(str), {})
-    data = xr.Dataset(
-        {name: (dims, arrays[name], source[name].attrs) for name in fields}, t | places, source.attrs
-    )
-    unsorted = [dim for dim in dims if dim != "site" and not data.indexes[dim].is_monotonic_increasing]
-    return data.sortby(unsorted) if unsorted else data
-
-
-def _times(clock: xr.DataArray) -> np.ndarray:
-    if clock.dtype.kind == "m":
-        return clock.values / np.timedelta64(1, "s")
-    if isinstance(index := clock.to_index(), xr.CFTimeIndex):  # a model calendar, whose dates NumPy lacks
-        return (index.asi8 - index.asi8[0]) / 1e6
-    return (
-        clock.values
-        if clock.dtype.kind in "Mfiu"
-        else pd.to_datetime(index.astype(str), format="ISO8601", utc=True).tz_localize(None).values
-    )
-
-
-def _real(name: str, values: np.ndarray) -> np.ndarray:
-    if np.iscomplexobj(values) and np.nanmax(np.abs(values.imag)) > 1e-5 * np.nanmax(np.abs(values.real)):
-        raise ValueError(f"{name!r} is complex. Save its real and imaginary parts as two variables.")
-    return np.asarray(values.real, dtype=float)
 
 
 def open_arrays(
@@ -187,23 +103,3 @@ def _load(path: Path) -> dict[str, np.ndarray]:
         for n, a in loaded.items()
         if isinstance(a, np.ndarray) and a.dtype.kind in "fiucM" and a.size > 1
     }
-
-
-def open_mike(path: Path) -> xr.Dataset:
-    """A MIKE flexible-mesh result, at the centres of its elements."""
-    try:
-        import mikeio
-    except ImportError:
-        raise ValueError("reading .dfsu files needs mikeio: pip install mikeio.") from None
-    result = mikeio.read(path)
-    axes = ("lon", "lat") if result.geometry.is_geo else ("x", "y")
-    return xr.Dataset(
-        {
-            item.name.lower().replace(" ", "_"): (("t", "site"), item.values, {"units": item.unit.short_name})
-            for item in result
-        },
-        {
-            "t": result.time,
-            **{axis: ("site", result.geometry.element_coordinates[:, k]) for k, axis in enumerate(axes)},
-        },
-    )

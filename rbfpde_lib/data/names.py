@@ -1,6 +1,7 @@
 """The usual names of times, positions and stations in people's files."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from rbfpde_lib.data.layout import axis_names
@@ -28,16 +29,22 @@ def plain(heading: object) -> str:
     return re.sub(r"[\s/-]+", "_", split_unit(str(heading))[0].lower())
 
 
+def folded(name: str) -> str:
+    """What the spellings of one station's name share."""
+    return re.sub(r"\.0*$", "", " ".join(unicodedata.normalize("NFKC", name).casefold().split()))
+
+
 def usual(role: str, present: Iterable[str]) -> str | None:
     """The name among ``present`` that plays a role. Beside a ``time``, a ``T`` is a temperature."""
-    names = sorted(present, key=lambda name: name != name.lower())
-    if role == "t" and "T" in names:
-        return usual(role, [name for name in names if name != "T"]) or "T"
+    # The last spelling wins: lower case before upper.
+    names = {plain(name): name for name in sorted(present, key=str.islower)}
+    if role == "t" and split_unit(names.get("t", ""))[0] == "T":
+        return usual(role, [name for key, name in names.items() if key != "t"]) or names["t"]
     endings = {"site": ("", "_id", "id", "_name", "_code"), "t": ("", "_utc", "_s")}.get(
         role, ("", "_m", "_deg")
     )
     spellings = [word + ending for word in USUAL.get(role, (role,)) for ending in endings]
-    return next((name for spelling in spellings for name in names if plain(name) == spelling), None)
+    return next((names[spelling] for spelling in spellings if spelling in names), None)
 
 
 def given(wanted: Names, present: Sequence[str]) -> list[str]:
@@ -54,7 +61,8 @@ def given(wanted: Names, present: Sequence[str]) -> list[str]:
 def positions(coords: Names, present: Sequence[str]) -> dict[str, str]:
     """Each coordinate of the Dataset, and its name in the file."""
     among = given(coords, present) or present
-    for roles in (("lon", "lat"), ("x", "y", "z"), [f"x{i + 1}" for i in range(len(among))]):
+    numbered = [f"x{i + 1}" for i in range(sum(bool(re.fullmatch(r"x\d+", plain(name))) for name in among))]
+    for roles in (("lon", "lat"), ("x", "y", "z"), numbered):
         found = {role: name for role in roles if (name := usual(role, among))}
         if found and not (coords and len(found) < len(among)) and (roles[0] != "lon" or len(found) == 2):
             return dict(zip(axis_names(len(found)), found.values(), strict=True)) if "x1" in found else found

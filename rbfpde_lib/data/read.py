@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rbfpde_lib.data.arrays import from_labelled, open_arrays, open_mike
+from rbfpde_lib.data.arrays import open_arrays
 from rbfpde_lib.data.cells import read_table
 from rbfpde_lib.data.checks import missing_codes
 from rbfpde_lib.data.files import PathLike
+from rbfpde_lib.data.labelled import from_labelled, open_mike
 from rbfpde_lib.data.names import Names
 from rbfpde_lib.data.tables import from_table, station_table
 
@@ -33,6 +35,7 @@ def read(
     sites: PathLike | pd.DataFrame | None = None,
     axes: Names = None,
     missing: float | list[float] | None = None,
+    time_units: str | None = None,
     dayfirst: bool | None = None,
     decimal: str | None = None,
     sheet: str | int = 0,
@@ -51,6 +54,8 @@ def read(
         The order of an array's axes where their lengths don't tell, such as ``("x", "y", "t")``.
     missing
         Numbers that stand for no reading. By default -9999 and its like, where they lie far from the rest.
+    time_units
+        What times written as numbers count: ``"hours since 2024-01-01"`` makes dates, ``"s"`` keeps numbers.
     dayfirst, decimal, sheet, encoding
         How a table is written, where the table itself doesn't show it.
 
@@ -71,16 +76,15 @@ def read(
             places = station_table(read_table(second, sheet=0, **form), coords, site)
     with _naming(path):
         if suffix in TABLES:
-            data = from_table(
-                read_table(path, sheet=sheet, **form), places, site=site, dayfirst=dayfirst, **names
-            )
+            table = read_table(path, sheet=sheet, **form)
+            data = from_table(table, places, site=site, dayfirst=dayfirst, time_units=time_units, **names)
         elif suffix in NETCDF:
-            with xr.open_dataset(path, engine="netcdf4", decode_timedelta=False) as source:
-                data = from_labelled(source, site=site, **names)
+            with xr.open_dataset(
+                path, engine="netcdf4", decode_times=False, decode_timedelta=False
+            ) as source:
+                data = from_labelled(source, site=site, time_units=time_units, **names)
         elif suffix in ARRAYS:
-            data = from_labelled(
-                open_arrays(path, places, axes=axes, **names), time=None, coords=None, values=None, site=None
-            )
+            data = from_labelled(open_arrays(path, places, axes=axes, **names), time_units=time_units)
         elif suffix == ".dfsu":
             data = from_labelled(open_mike(path), site=site, **names)
         else:
@@ -89,9 +93,8 @@ def read(
             )
     for name, field in data.items():
         codes = missing_codes(field.values) if missing is None else pd.Series(missing, dtype=float).tolist()
-        if codes:
-            # Compared in single precision, in which a file may have held them.
-            data[name] = field.where(~field.astype("float32").isin(pd.Series(codes, dtype="float32")))
+        for code in codes:  # to single precision, in which a file may have held it
+            data[name] = data[name].where(~np.isclose(field, code, rtol=2e-7, atol=0))
         if codes and missing is None:
             warnings.warn(
                 f"{path.name}: {codes} in {name!r} is read as missing. missing=[] keeps it.", stacklevel=2

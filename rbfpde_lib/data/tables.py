@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rbfpde_lib.data.cells import numbers, refuse, texts, times
-from rbfpde_lib.data.names import Names, given, listing, plain, positions, split_unit, usual
+from rbfpde_lib.data.cells import distinct, numbers, refuse, texts
+from rbfpde_lib.data.names import Names, folded, given, listing, plain, positions, split_unit, usual
+from rbfpde_lib.data.times import time_columns, times
 
 MOST_CELLS = 600_000_000
 SMALLEST_GRID = 16  # nameless points on a lattice with fewer to a side count as sensors
@@ -22,20 +23,23 @@ def from_table(
     values: Names,
     site: str | None,
     dayfirst: bool | None,
+    time_units: str | None,
 ) -> xr.Dataset:
     """``places`` is the result of `station_table`, where the positions are in a table of their own."""
-    clock = _time_columns(table, time, wide=places is not None)
-    stamps = table[clock[0]] if clock else pd.Series(0.0, table.index)
-    if len(clock) == 2:
-        stamps = (texts(stamps).str.removesuffix(" 00:00:00") + " " + texts(table[clock[1]])).rename(clock[0])
-    t = times(stamps, dayfirst)
-    rest = [name for name in table if name not in clock and (name == site or not _counts_rows(table[name]))]
-    if (
-        places is not None
-        and (site not in rest)
-        and not usual("site", set(rest) - set(places.index))
-        and clock
-    ):
+    clock = time_columns(table, time)
+    filled = table.columns[table.notna().any()]
+    spare = [name for name in table if name not in (site, *clock) and _counts_rows(table, name)]
+    wide = places is not None and not site and not usual("site", set(table) - {*places.index, *spare})
+    if places is not None and wide and not clock:
+        clock = [filled[0]]
+        if _listed_as(pd.Series(clock), places).notna().all():
+            raise ValueError(f"no time among the columns {listing(table)}. Name it with time=.")
+    if (last := filled[-1]).startswith("Unnamed: ") and last not in clock:
+        why = "has no heading. Name the column; if commas split the cells, put quotes round 1,5"
+        refuse(table[last], numbers(table[last], or_none=True).notna(), why)
+    t = times(table[clock], dayfirst, time_units) if clock else np.zeros(len(table))
+    rest = [name for name in table if name not in (*clock, *spare)]
+    if places is not None and wide:
         return _wide(table[rest], t, places, values)
     label = given(site, rest)[0] if site else usual("site", rest)
     wanted = given(values, rest)
@@ -71,37 +75,22 @@ def station_table(table: pd.DataFrame, coords: Names, site: str | None) -> pd.Da
     axes = positions(coords, columns)
     if not axes:
         raise ValueError(f"no positions among the columns {listing(columns)}. Name them with coords=.")
-    others = [name for name in columns if name not in axes.values()]
+    others = [name for name in columns if name not in axes.values() and table[name].notna().any()]
     label = site if site in columns else usual("site", others) or next(iter(others), None)
     places = _positions(table, axes)
     if label is None:
         return places.set_axis([str(k) for k in range(len(places))])
-    refuse(
-        table[label], table[label].duplicated() & ~table.duplicated(), "is listed twice. Keep one position"
-    )
-    return places.set_axis(texts(table[label]).astype(str))[~table.duplicated().values]
+    names = texts(table[label])
+    refuse(names, names.isna(), "names no station. Fill in the cell or remove the row")
+    repeats = places.assign(name=names).duplicated()
+    refuse(names, names.duplicated() & ~repeats, "is listed twice. Keep one position")
+    return places.set_axis(names.astype(str))[~repeats.values]
 
 
-def _time_columns(table: pd.DataFrame, time: Names, wide: bool) -> list[str]:
-    columns = list(table)
-    if time:
-        return given(time, columns)
-    spelt = {plain(name): name for name in columns}
-    if "date" in spelt and "time" in spelt and texts(table[spelt["time"]]).str.match(r"\d\d?:").any():
-        return [spelt["date"], spelt["time"]]
-    dated = [name for name in columns if re.match(r"\d+[-/.]\d+[-/.]\d+", str(table[name].iloc[0]))]
-    found = usual("t", columns)
-    if dated and found in (None, "T"):
-        return dated[:1]
-    return [found] if found else columns[:1] if wide and not usual("site", columns) else []
-
-
-def _counts_rows(column: pd.Series) -> bool:
-    """Whether this is the index that an export left behind."""
-    name = plain(column.name)
-    return name.startswith("unnamed:") or (
-        name in ("index", "id", "row", "#", "no", "nr") and column.is_unique
-    )
+def _counts_rows(table: pd.DataFrame, name: str) -> bool:
+    """Whether this is the index that an export left behind, or an empty margin."""
+    counter = plain(name) in ("index", "id", "row", "#", "no", "nr") and table[name].is_unique
+    return counter or name.startswith("Unnamed: ")
 
 
 def _positions(table: pd.DataFrame, axes: dict[str, str]) -> pd.DataFrame:
@@ -122,16 +111,21 @@ def _stations(
             raise ValueError(f"no station names among the columns {listing(table)}. Name them with site=.")
         groups = _positions(table, axes).groupby(list(axes))
         return groups.ngroup().to_numpy(), groups.size().index.to_frame(index=False)
-    names = texts(table[label])
-    refuse(table[label], names.isna(), "names no station. Fill in the cell or remove the row")
-    order = sorted(names.unique(), key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(20), name), name))
-    index = pd.Index(order).get_indexer(names)
+    codes, cells = distinct(table[label])
+    names = texts(cells)
+    refuse(cells, names.isna(), "names no station. Fill in the cell or remove the row")
     if places is not None:
-        refuse(
-            table[label], ~names.isin(places.index), "is not in the table of sites. Add its position there"
-        )
+        names = _listed_as(names, places)
+        refuse(cells, names.isna(), "is not in the table of sites. Add its position there")
+    else:  # BREST is Brest, if it stands in the same place
+        points = _positions(table, axes)
+        commonest = names.iloc[np.argsort(-np.bincount(codes), kind="stable")]
+        keys = [commonest.map(folded), *(points.loc[commonest.index, axis] for axis in axes)]
+        names = commonest.groupby(keys).transform("first")[names.index]
+    order = sorted(names.unique(), key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(20), name), name))
+    index = pd.Index(order).get_indexer(names)[codes]
+    if places is not None:
         return index, places.loc[order]
-    points = _positions(table, axes)
     places = points.groupby(index).first().set_axis(order)
     moved = pd.Series((points.values != places.values[index]).any(axis=1), table.index)
     why = f"has other {listing(axes.values())} than in its first row. Name each place apart, or set coords="
@@ -139,11 +133,18 @@ def _stations(
     return index, places
 
 
-def _wide(table: pd.DataFrame, t: pd.Series, places: pd.DataFrame, values: Names) -> xr.Dataset:
-    known = {name.casefold(): name for name in places.index}
-    columns = {
-        name: name if name in places.index else known.get(split_unit(name)[0].casefold()) for name in table
-    }
+def _listed_as(names: pd.Series, places: pd.DataFrame) -> pd.Series:
+    """The names as the table of sites spells them, or NaN."""
+    listed = {folded(name): name for name in places.index}
+    return names.where(names.isin(places.index), names.map(folded).map(listed))
+
+
+def _wide(table: pd.DataFrame, t: np.ndarray, places: pd.DataFrame, values: Names) -> xr.Dataset:
+    headings = texts(table.columns.to_series())
+    stations = _listed_as(headings, places).fillna(
+        _listed_as(headings.map(lambda h: split_unit(h)[0]), places)
+    )
+    columns = dict.fromkeys(table) | stations.dropna().to_dict()
     cells = {name: numbers(table[name], or_none=station is None) for name, station in columns.items()}
     if lost := [name for name, station in columns.items() if station is None and cells[name].notna().any()]:
         raise ValueError(
@@ -154,30 +155,34 @@ def _wide(table: pd.DataFrame, t: pd.Series, places: pd.DataFrame, values: Names
         raise ValueError(
             f"no column is named after a station. The table of sites has {listing(places.index)}."
         )
-    readings = _once(pd.DataFrame({name: cells[name] for name in kept}), t.to_numpy())
+    readings = _once(pd.DataFrame({name: cells[name] for name in kept}), t)
     places = places.loc[[columns[name] for name in kept]]
     name = values if isinstance(values, str) else values[0] if values else "u"
+    units = {split_unit(heading)[1] if heading != columns[heading] else "" for heading in kept}
+    if len(units - {""}) > 1:
+        raise ValueError(f"the stations' columns have the units {listing(units)}. Convert them to one.")
+    name += f" [{max(units)}]" if max(units) and not split_unit(name)[1] else ""
     return _dataset({name: readings.to_numpy()}, readings.index.to_numpy(), places)
 
 
 def _once(fields: pd.DataFrame, key: np.ndarray) -> pd.DataFrame:
     """One row for each key, in order. Repeats must agree."""
+    if pd.Index(key).is_unique:
+        return fields.set_axis(key).sort_index()
     groups = fields.groupby(key)
-    first = groups.first()
-    if len(first) < len(fields):
-        differs = fields.notna() & (fields != groups.transform("first"))
-        for name in fields.columns[differs.any()]:
-            earlier = fields.index[key == key[differs[name].argmax()]][0]
-            why = (
-                f"differs from the reading in row {earlier}, at the same time and place. Keep one of them; "
-                "if the clocks went back, write the times with their UTC offset; if the time has an unusual "
-                "name, pass time="
-            )
-            refuse(fields[name], differs[name], why)
-    return first
+    differs = fields.notna() & (fields != groups.transform("first"))
+    for name in fields.columns[differs.any()]:
+        earlier = fields.index[key == key[differs[name].argmax()]][0]
+        why = (
+            f"differs from the reading in row {earlier}, at the same time and place. Keep one of them; if "
+            "the clocks went back, write the times with their UTC offset; if the time has an unusual name, "
+            "pass time="
+        )
+        refuse(fields[name], differs[name], why)
+    return groups.first()
 
 
-def _pivot(fields: pd.DataFrame, t: pd.Series, index: np.ndarray, places: pd.DataFrame) -> xr.Dataset:
+def _pivot(fields: pd.DataFrame, t: np.ndarray, index: np.ndarray, places: pd.DataFrame) -> xr.Dataset:
     frame, stamps = pd.factorize(t, sort=True)
     if len(stamps) * len(places) * fields.shape[1] > MOST_CELLS:
         raise ValueError(
@@ -188,7 +193,7 @@ def _pivot(fields: pd.DataFrame, t: pd.Series, index: np.ndarray, places: pd.Dat
     arrays = {name: np.full((len(stamps), len(places)), np.nan) for name in fields}
     for name, array in arrays.items():
         array.flat[readings.index] = readings[name]
-    return _dataset(arrays, stamps.to_numpy(), places)
+    return _dataset(arrays, stamps, places)
 
 
 def _dataset(fields: dict[str, np.ndarray], t: np.ndarray, places: pd.DataFrame) -> xr.Dataset:

@@ -17,6 +17,9 @@ U[1, 2] = np.nan
 LONG = pd.DataFrame(
     {"time": T.repeat(4), **{name: np.tile(SITES[name], 10) for name in SITES}, "level": U.ravel()}
 )
+DT = LONG["time"].dt
+SERIAL = (LONG["time"] - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)
+DAYS_360 = {"units": "days since 2000-02-27", "calendar": "360_day"}
 WIDE = pd.DataFrame(U, pd.Index(T, name="time"), SITES["station"].tolist())
 
 
@@ -55,6 +58,19 @@ FORMS = {
     "repeated": csv(pd.concat([LONG, LONG[:7]])),
     "absent row": csv(LONG.dropna()),
     "spelt gap": csv(na_rep="n/a"),
+    "units row": csv().replace("\n", "\nUTC,,degrees_east,degrees_north,m\n", 1),
+    "serial dates": csv(LONG.assign(time=SERIAL.round(5)).rename(columns={"time": "Date"})),
+    "counted hours": csv(LONG.assign(time=(SERIAL - 45362) * 24)).replace(
+        "time", "t (hours since 2024-03-11)"
+    ),
+    "date and hour": csv(LONG.assign(date=DT.date, hour=DT.hour).drop(columns="time")),
+    "calendar": csv(LONG.assign(Year=DT.year, Month=DT.month, Day=DT.day, Hour=DT.hour).drop(columns="time")),
+    "digits": csv(date_format="%Y%m%d%H"),
+    "quoted decimal commas": csv(decimal=","),
+    "a station in capitals once": csv().replace("s10", "S10 ", 1),
+    "index of joined files": csv(LONG.set_axis(np.arange(40) % 20), index=True),
+    "a temperature called T": csv(LONG.rename(columns={"level": "T (K)"})),
+    "spreadsheet error": csv(na_rep="#DIV/0!"),
     "notes and heights": csv(LONG.assign(note="fine", height=np.tile([3, 4, 5, 6], 10))),
 }
 
@@ -75,6 +91,43 @@ def test_wide_tables_and_excel(tmp_path):
     WIDE.to_excel(tmp_path / "wide.xlsx")
     assert_clean(rp.read(tmp_path / "long.xlsx"))
     assert_clean(rp.read(tmp_path / "wide.xlsx", sites=sites))
+
+
+def test_a_wide_table_with_units_other_spellings_and_counted_times(tmp_path):
+    table = WIDE.set_axis(["007 (m)", "na (m)", "S2 (m)", "s10 (m)"], axis=1)
+    data = read_text(tmp_path, table.reset_index(drop=True).to_csv(), sites=SITES)
+    assert data["t"].values.tolist() == list(range(10)) and data["u"].attrs == {"units": "m"}
+    assert_clean(data.assign_coords(t=T))
+    with pytest.raises(ValueError, match="no time.*time="):
+        read_text(tmp_path, csv(WIDE), sites=SITES)
+
+
+def test_a_sheet_with_errors_and_numbers_typed_as_text(tmp_path):
+    table = LONG.astype({"level": object}).fillna("#DIV/0!")
+    table.loc[::3, "level"] = [str(u).replace(".", ",") for u in table["level"][::3]]
+    table.to_excel(tmp_path / "a.xlsx", index=False)
+    assert_clean(rp.read(tmp_path / "a.xlsx"))
+
+
+@pytest.mark.parametrize(
+    ("rows", "keywords"),
+    [
+        ('t,x,u\n0,0,998.5\n1,0,"1,023"', {}),
+        ("t;x;u\n0;0;998,5\n1;0;1.023", {}),
+        ("t;x;u\n0;0;998,5\n1;0;1\xa0023,0", {}),
+        ('t,x,u\n0,0,998.500\n1,0,"1,023"', {"decimal": "."}),
+    ],
+)
+def test_thousands_marks_are_read_where_the_decimal_mark_is_known(tmp_path, rows, keywords):
+    assert read_text(tmp_path, rows, **keywords)["u"].values.ravel().tolist() == [998.5, 1023]
+
+
+def test_time_units_settle_what_numbers_count(tmp_path):
+    text = csv(LONG.assign(time=SERIAL))
+    assert_clean(read_text(tmp_path, text, time_units="days since 1899-12-30"))
+    assert read_text(tmp_path, text, time_units="s")["t"][0] == 45362.75
+    with pytest.raises(ValueError, match="no dates in 'days since then'"):
+        read_text(tmp_path, text, time_units="days since then")
 
 
 def test_unusual_names_and_units(tmp_path):
@@ -110,6 +163,10 @@ def test_dates_that_fit_either_order_are_not_guessed(tmp_path):
         ("x,y,u\n0,1,2\n", "no time.*time="),
         ("t,x,u,u\n0,1,2,3\n", "'u' twice"),
         ("t,x,u\n2024-01-01,0,1\nsoon,0,1\n", "row 3: 'soon' is not a date"),
+        ("t,x,u\n0,0,1\n1,0,2\nTotal,0,3\n", "row 4: 'Total' is not a number"),
+        ("t,x,u\n0,0,1,5\n1,0,2,5\n", "row 2: '5' has no heading"),
+        ("t;x;u\n0;0;812\n1;0;1.550\n", "'1.550' may have a thousands mark.*decimal="),
+        ("time,x,u\n45362.75,0,1\n45363,0,2\n", "spreadsheet's date.*time_units="),
         ("t,x,u\n", "no rows"),
         ("", "empty"),
     ],
@@ -167,6 +224,23 @@ def test_sensors_from_arrays_and_netcdf(tmp_path):
     assert_clean(rp.read(tmp_path / "c.nc"))
 
 
+def test_netcdf_as_the_cf_conventions_write_it(tmp_path):
+    stations = {
+        "E": ("n", SITES["lon"].values, {"units": "degrees_east"}),
+        "N": ("n", SITES["lat"].values, {"standard_name": "latitude"}),
+        "code": ("n", np.array(SITES["station"], "S"), {"cf_role": "timeseries_id"}),
+    }
+    source = xr.Dataset({"level": (("obs", "n"), U[::-1]), "when": ("obs", T[::-1]), **stations})
+    packed = {"level": {"dtype": "int16", "scale_factor": 1e-3, "_FillValue": -32768}}
+    source.to_netcdf(tmp_path / "a.nc", format="NETCDF3_CLASSIC", encoding=packed)
+    assert_clean(rp.read(tmp_path / "a.nc"))
+    LONG.to_xarray().to_netcdf(tmp_path / "points.nc")
+    assert_clean(rp.read(tmp_path / "points.nc"))
+    for attrs, step in [({"units": "months since 2000-01-01"}, 1), (DAYS_360, 86400)]:
+        source.assign(when=("obs", np.arange(10.0), attrs)).to_netcdf(tmp_path / "b.nc")
+        np.testing.assert_array_equal(rp.read(tmp_path / "b.nc")["t"], step * np.arange(10))
+
+
 def test_a_grid_across_the_date_line_stays_in_one_piece(tmp_path):
     lon = np.array([178.0, 179, -180, -179])
     source = xr.Dataset(
@@ -212,6 +286,9 @@ def test_every_public_file_opens(public_data):
         "ADH_SanDiego.nc": (49, 9140, 1),
         "kdv.mat": (201, 512, 1),
         "AC.mat": (201, 512, 1),
+        "burgers.mat": (101, 256, 1),
+        "kuramoto_sivishinky.mat": (251, 1024, 1),
     }
+    assert rp.read(public_data / "data_paper.npy", axes="x,y,t")["u"].shape == (25, 120, 150)
     for name, shape in shapes.items():
         assert to_readings(rp.read(public_data / name)).values.shape == shape
