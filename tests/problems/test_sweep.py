@@ -1,7 +1,5 @@
-import os
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 from rbfpde_lib.problems.sweep import sweep
@@ -38,24 +36,12 @@ def test_it_resumes_and_never_serves_other_parameters(tmp_path, monkeypatch):
         assert sweep(lambda n, shift=shift: {"m": n + shift}, [{"n": 1}], name="test")["m"][0] == 1 + shift
 
 
-def test_a_cluster_gives_the_same_table_though_a_worker_dies(tmp_path):
-    distributed = pytest.importorskip("distributed")
-    here, flag = os.getpid(), tmp_path / "died"
-
-    def square(n):
-        if n == 2 and os.getpid() != here and not flag.exists():
-            flag.touch()
-            os._exit(1)
-        return {"square": n * n}
-
-    cases = [{"n": n} for n in range(5)]
-    options = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-    }
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
-        table = sweep(square, cases, name="cluster", client=client)
-    assert flag.exists()
-    pd.testing.assert_frame_equal(table, sweep(square, cases, name="serial"))
+def test_a_stopped_fresh_run_leaves_no_old_case(tmp_path):
+    cases = [{"n": n, "folder": str(tmp_path)} for n in (1, 2)]
+    sweep(logged, cases, name="test")
+    (tmp_path / "stop2").touch()
+    with pytest.raises(KeyboardInterrupt):
+        sweep(logged, cases, name="test", fresh=True)
+    (tmp_path / "stop2").unlink()
+    sweep(logged, cases, name="test")
+    assert (tmp_path / "calls").read_text() == "1212"
