@@ -76,32 +76,34 @@ class Patch:
         patterns: Mapping[str, Pattern],
     ) -> None:
         """Fit the splines, and take what they leave as the noise."""
-        cells = outer(basis.cells for basis in splines)
+        cells, size = [basis.cells for basis in splines], prod(map(len, grid))
         # The noise is averaged over some hundreds of points, and over a twelfth of each axis or more.
-        width = max((300 / cells.size) ** (1 / cells.ndim) / 2.5, 1 / 30)
+        width = max((300 / size) ** (1 / len(grid)) / 2.5, 1 / 30)
         means = [blur(x, w.nodes, width * x[-1]) for x, w in zip(grid, self.windows, strict=True)]
         excess = 1.0
         for basis, at_nodes, w, mean in zip(splines, self.splines, self.windows, means, strict=True):
             # A fit across the gaps of an irregular axis passes more noise than the count of points says.
             passed = np.sum((w.integrals[0] @ at_nodes[0] @ basis.analysis) ** 2)
             ratio = max(passed / np.sum(w.integrals[0] * w.values[0] @ mean @ basis.cells), 1)
-            mean *= ratio
+            mean *= ratio * basis.cells
             excess *= ratio
         # The roughest splines can swing wide between the points. Their noise must not.
         swings = (w.weights @ basis[0] ** 2 for basis, w in zip(self.splines, self.windows, strict=True))
         tame = outer(np.minimum(1.2 / swing, 1) for swing in swings)
         for name, values in fields.items():
             self.coefficients[name] = along(values, (basis.analysis for basis in splines))
-            rest = (values - along(self.coefficients[name], (basis.synthesis for basis in splines))) ** 2
-            rest = rest / max(1 - self.coefficients[name].size / cells.size, 0.05) + PRECISION**2
-            self.noise[name] = float(np.sqrt(rest.mean()))
-            rest *= max(patterns[name].correlated / self.noise[name], 1) ** 2
-            level = float(np.mean(rest * cells))
-            self.variances[name] = 0.95 * along(rest * cells, means) + 0.05 * level
+            rest = along(self.coefficients[name], (basis.synthesis for basis in splines))
+            rest -= values
+            rest *= rest
+            rest += (freedom := max(1 - self.coefficients[name].size / size, 0.05)) * PRECISION**2
+            self.noise[name] = float(np.sqrt(rest.mean() / freedom))
+            scale = max(patterns[name].correlated / self.noise[name], 1) ** 2 / freedom
+            level = scale * along(rest, (widths[None] for widths in cells)).item() / size
+            self.variances[name] = 0.95 * scale * along(rest, means) + 0.05 * level
             self.gains[name] = wiener_gain(self.coefficients[name], level * excess)
-            self.stripes[name] = {k: v * splines[k].cells.mean() for k, v in patterns[name].stripes.items()}
+            self.stripes[name] = {k: v * cells[k].mean() for k, v in patterns[name].stripes.items()}
             for k, density in self.stripes[name].items():
-                modes, area = line(k, len(grid)), cells.sum() / splines[k].cells.sum()
+                modes, area = line(k, len(grid)), prod(map(np.sum, cells)) / cells[k].sum()
                 self.gains[name][modes] = wiener_gain(self.coefficients[name][modes], density * area)
             kept = self.gains[name] + (1 - self.gains[name]) * tame
             self.measured[name] = self.values(kept * self.coefficients[name], (0,) * len(grid))

@@ -1,6 +1,7 @@
-"""Pointwise derivatives of noisy grids, even or not. Each step is one sparse matrix for each axis."""
+"""Pointwise derivatives of noisy grids, even or not. Each step is one sparse matrix for each axis,
+so a NaN spreads only as far as the matrices reach.
+"""
 
-from collections.abc import Sequence
 from math import factorial
 
 import numpy as np
@@ -8,6 +9,7 @@ import xarray as xr
 from scipy import sparse
 
 from rbfpde_lib.data.layout import Array, to_grid
+from rbfpde_lib.discovery.bases import along
 from rbfpde_lib.equations.parse import parse_term
 
 REACH = 3.0  # standard deviations at which the Gaussian is cut off
@@ -55,13 +57,6 @@ def difference_matrix(x: Array, order: int) -> sparse.csr_array:
     return polynomial_matrix(x, order, window=window, degree=window - 1)
 
 
-def along_axes(matrices: Sequence[sparse.csr_array], values: Array) -> Array:
-    """Apply the k-th matrix along the k-th axis. A NaN spreads only as far as the matrices reach."""
-    for matrix in matrices:
-        values = (matrix @ values.reshape(len(values), -1)).T.reshape(*values.shape[1:], -1)
-    return values
-
-
 def derivative(
     data: xr.Dataset,
     name: str,
@@ -93,7 +88,7 @@ def derivative(
         if order := term[0].derivative.count(axis):
             matrix = derivative_matrix(x, order, window, degree) @ matrix
         matrices.append(matrix)
-    values = along_axes(matrices, grid.fields[term[0].name])
+    values = along(grid.fields[term[0].name], matrices)
     dims = [*(["t"] if "t" in grid.axes else []), *grid.chart.coords]
     coords = dict(zip(dims, grid.axes.values(), strict=True))
     coords |= {dim: np.sort(data[dim].values) for dim in dims if dim != "lon"}

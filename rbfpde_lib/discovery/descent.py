@@ -19,6 +19,7 @@ from rbfpde_lib.equations.terms import Term
 
 RESOLVED = 1e-6  # a share of the bare left side's chi-square too small to be worth a term
 TRUNCATION = 3e-4  # the share that a simulation's own discretisation error may have
+FAINT = 3e-3  # the share below which a term may be no more than a fault in the data
 SIMPLE = 6  # the complexity of the terms that are tried first: that of a cube, or of a fourth derivative
 HOPELESS = 0.8  # a subset that leaves this share of the left side isn't worth a trial
 # How many independent observations a misfit beyond the noise amounts to: in the verdict, the first guess,
@@ -38,6 +39,11 @@ class Descent:
         self, estimates: Sequence[Estimate], target: Term, terms: list[Term], required: Sequence[Term]
     ) -> None:
         self.estimates, self.target, self.terms, self.required = estimates, target, terms, required
+        # Simple terms first: under heavy noise, intricate ones can mimic them.
+        self.stages = (
+            [term for term in terms if complexity(term) <= SIMPLE or term in required] or terms,
+            terms,
+        )
         self.penalties = dict(zip(terms, penalties(terms), strict=True))
         self.bare = self.best = self.closest = Trial(target, {}, estimates)
         self.rows = len(self.bare.residual)
@@ -74,10 +80,14 @@ class Descent:
         """Whether noise accounts for a chi-square, by default the best trial's."""
         return (self.best.chi_square if chi_square is None else chi_square) < self.noise_limit + self.floor
 
+    def promising(self) -> bool:
+        """Whether the simple terms, or else all, together explain a fair share of the left side's signal."""
+        limit = self.rows + HOPELESS * (self.bare.chi_square - self.rows)
+        searches = (self._subsets(*self.bare.rows(terms), terms, self._bold) for terms in self.stages)
+        return not self.has_signal or any(search.front()[-1].residual < limit for search in searches)
+
     def run(self, rng: np.random.Generator) -> None:
-        """Simple terms first: under heavy noise, intricate ones can mimic them."""
-        simple = [term for term in self.terms if complexity(term) <= SIMPLE or term in self.required]
-        for terms in (simple or self.terms, self.terms):
+        for terms in self.stages:
             if not self._settled():
                 self._explore(terms)
             for _ in range(ROUNDS):
@@ -93,6 +103,7 @@ class Descent:
             else:
                 self.subsets = self._subsets(*self.best.rows(terms), terms, self.misfit)
         self._drop_truncation()
+        self._drop_faint()
 
     def _settled(self) -> bool:
         return self.best is not self.bare and self.adequate()
@@ -146,17 +157,35 @@ class Descent:
                 and abs(found[term]) < 0.6 * abs(found[other]) * prod(steps[a] for a in extra.elements())
             )
 
-        faint = [t for t in found if t not in self.required and any(mends(t, other) for other in found)]
-        if faint:
-            kept = {term: value for term, value in found.items() if term not in faint}
-            trial = Trial(self.target, kept, self.best.estimates).improved()
-            if trial.chi_square - self.best.chi_square < TRUNCATION * self.bare.chi_square:
-                self.best, self.dropped = trial, faint
-                self.subsets = self._subsets(*trial.rows(self.terms), self.terms, self.misfit)
+        self._drop(
+            [t for t in found if any(mends(t, other) for other in found)], TRUNCATION * self.bare.chi_square
+        )
+
+    def _drop_faint(self) -> None:
+        """Drop terms that are tiny and remove little more misfit than stays: they fit a fault in the data."""
+        while not self.adequate() and len(found := [*map(self.terms.index, self.best.coefficients)]) > 1:
+            limit = min(FAINT * self.bare.chi_square, 10 * (self.best.chi_square - self.noise_limit))
+            without = {j: self.subsets.fit(tuple(i for i in found if i != j)).residual for j in found}
+            weakest = min(found, key=lambda j: (j in self.subsets.required, without[j]))
+            if without[weakest] - self.best.chi_square > limit or not self._drop(
+                [self.terms[weakest]], limit
+            ):
+                return
+
+    def _drop(self, terms: list[Term], limit: float) -> bool:
+        """Go without those of ``terms`` that aren't required, if chi-square rises by less than ``limit``."""
+        if not (terms := [term for term in terms if term not in self.required]):
+            return False
+        kept = {term: value for term, value in self.best.coefficients.items() if term not in terms}
+        trial = Trial(self.target, kept, self.best.estimates).improved()
+        if harmless := trial.chi_square - self.best.chi_square < limit:
+            self.best, self.dropped = trial, self.dropped + terms
+            self.subsets = self._subsets(*trial.rows(self.terms), self.terms, self.misfit)
+        return harmless
 
     def _try(self, choice: Choice, subsets: Subsets, origin: Trial) -> None:
         """Give a subset, scored in the rows of ``origin``, a trial of its own, and keep it if it wins."""
-        coefficients = dict(zip((subsets.terms[i] for i in choice.indices), choice.coefficients, strict=True))
+        coefficients = choice.named(subsets.terms)
         # A subset that failed from a rough start gets a second chance from a better one.
         key = (frozenset(coefficients), origin is self.bare)
         known = key in self.tried or key[0] in (self.best.coefficients.keys(), origin.coefficients.keys())

@@ -9,6 +9,7 @@ from typing import Any
 from rbfpde_lib.data.layout import Chart, Data, all_readings, as_runs, field_names, is_sensors, to_grid
 from rbfpde_lib.discovery.result import Discovery
 from rbfpde_lib.discovery.space import Names, SearchSpace
+from rbfpde_lib.discovery.tiles import within_memory
 
 METHODS = ("weak", "epde")
 ILL_POSED = (
@@ -66,10 +67,6 @@ def discover(
         raise ValueError(f"Unknown method {method!r}. Use one of {METHODS}.")
     runs = as_runs(data)
     chart, names = Chart.of(runs[0]), field_names(runs[0])
-    if not names:
-        raise ValueError(
-            "The data has no variables. Name the columns that hold them with rp.read(values=...)."
-        )
     if any(set(field_names(run)) != set(names) or set(run.dims) != set(runs[0].dims) for run in runs):
         raise ValueError("The runs have different variables or dimensions. Pass runs of one system.")
     steady = all(run.sizes.get("t", 1) == 1 for run in runs)
@@ -94,10 +91,7 @@ def discover(
     else:
         from rbfpde_lib.discovery.posedness import ill_posed
 
-        if method == "weak":
-            from rbfpde_lib.discovery.patches import within_memory
-
-            runs = within_memory(runs)
+        runs = within_memory([run[list(names)] for run in runs])
         grids = [
             to_grid(run.squeeze("t", drop=True) if steady and "t" in run.dims else run, chart) for run in runs
         ]

@@ -8,11 +8,11 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.discovery.bases import Splines, along, outer
-from rbfpde_lib.discovery.spectrum import PRECISION, local_power, signal_to_noise, spline_counts
+from rbfpde_lib.discovery.spectrum import PRECISION, Extent, local_power, signal_to_noise, spline_counts
+from rbfpde_lib.discovery.tiles import Box
 
 SHORTEST = 10  # points along each axis of a box
 LAND = 5  # a hole this many points across, along every axis, is avoided and not filled
-Box = tuple[slice, ...]
 
 
 def boxes(missing: np.ndarray, most: int = 6) -> list[Box]:
@@ -43,41 +43,56 @@ def boxes(missing: np.ndarray, most: int = 6) -> list[Box]:
 
 
 def outliers(values: Array, axes: Sequence[Array]) -> np.ndarray:
-    """Readings that stand out from their neighbours along every axis, by far more than those around do.
-
-    ``values`` has a spread of about one.
-    """
-    kink = np.full(values.shape, np.inf, dtype=np.float32)
-    scaled = values.astype(np.float32)
+    """Readings that stand out from their neighbours along every axis, by far more than those around do."""
+    every = values.size // 50_000 | 1
+    scaled, kink = _standardised(values, values.ravel()[::every]), np.full(values.shape, np.inf, np.float32)
+    missing = np.isnan(scaled)
     for axis, points in enumerate(axes):
         lines, kinks = np.moveaxis(scaled, axis, -1), np.moveaxis(kink, axis, -1)
-        bends = np.zeros_like(lines)
-        if np.isnan(scaled).any():  # neighbours are then the nearest readings on the line
-            present = ~np.isnan(lines)
+        if missing.any():  # neighbours are then the nearest readings on the line
+            present, bends = ~np.isnan(lines), np.zeros_like(lines)
             bends[present] = np.pad(_bends(lines[present], np.broadcast_to(points, lines.shape)[present]), 1)
+            bends = bends[..., 1:-1]
         else:
-            bends[..., 1:-1] = _bends(lines, points)
-        bends[..., 0], bends[..., -1] = bends[..., 1], bends[..., -2]
-        np.minimum(kinks, bends, out=kinks)
+            bends = _bends(lines, points)
+        for own, inner in ((slice(1, -1), slice(None)), (0, 0), (-1, -1)):  # an end is like its neighbour
+            np.minimum(kinks[..., own], bends[..., inner], out=kinks[..., own])
     # Gaussian noise hardly ever passes this.
     factor = 6 + 3 * values.ndim
-    typical = np.median(kink[~np.isnan(scaled)][:: values.size // 50_000 | 1])
-    suspects = np.argwhere(kink > max(factor * float(typical), 0.01))
+    typical = np.median(kink.ravel()[::every][~missing.ravel()[::every]])
+    suspects = np.flatnonzero(kink > max(factor * float(typical), 0.01))
     reach = {1: 15, 2: 3}.get(values.ndim, 2)
     offsets = np.argwhere(np.ones((2 * reach + 1,) * values.ndim))[:: 1 if values.ndim < 4 else 7] - reach
     wild = np.zeros(values.shape, dtype=bool)
-    for some in np.array_split(suspects, len(suspects) // 20_000 + 1):
-        around = tuple(np.moveaxis(np.clip(some[:, None] + offsets, 0, np.array(values.shape) - 1), -1, 0))
-        nearby = np.ma.masked_array(kink[around], np.isnan(scaled[around]))
-        wild[tuple(some.T)] = kink[tuple(some.T)] > factor * np.ma.median(nearby, axis=1).filled(0)
+    for start in range(0, len(suspects), 20_000):
+        some = np.unravel_index(suspects[start : start + 20_000], values.shape)
+        around = np.ravel_multi_index(np.array(some)[..., None] + offsets.T[:, None], values.shape, "clip")
+        # Sorted, the missing come last, and the median lies halfway through the others.
+        nearby = np.sort(np.where(missing.take(around), np.nan, kink.take(around)), axis=1)
+        count = np.sum(~np.isnan(nearby), axis=1, keepdims=True)
+        middle = np.take_along_axis(nearby, np.hstack([(count - 1) // 2, count // 2]), axis=1).mean(axis=1)
+        wild[some] = kink[some] > factor * np.nan_to_num(middle)
     return wild
+
+
+def _standardised(values: Array, sample: Array) -> np.ndarray:
+    """In single precision, centred and scaled by the quantiles of a sample, which outliers don't move."""
+    low, high = np.nanquantile(sample, [0.1, 0.9])
+    inliers = np.clip(sample, low - 20 * (high - low), high + 20 * (high - low)) if high > low else values
+    scaled = values - low
+    scaled /= np.nanstd(inliers) or 1.0
+    return np.clip(scaled, -1e30, 1e30, out=scaled).astype(np.float32)
 
 
 def _bends(values: np.ndarray, points: Array) -> np.ndarray:
     """How far each inner value lies from the straight line through its two neighbours."""
     steps = np.abs(np.diff(points)) + 1e-300
     share = (steps[1:] / (steps[1:] + steps[:-1])).astype(np.float32)
-    return np.abs(values[..., 1:-1] - share * values[..., :-2] - (1 - share) * values[..., 2:])
+    bends = values[..., 2:] - values[..., :-2]
+    bends *= share
+    bends += values[..., 1:-1]
+    bends -= values[..., 2:]
+    return np.abs(bends, out=bends)
 
 
 def fill(values: Array, axes: Sequence[Array]) -> Array:
@@ -97,7 +112,7 @@ def fill(values: Array, axes: Sequence[Array]) -> Array:
     noise = np.mean((known - smooth)[present] ** 2)
     for _ in range(4):
         filled = np.where(present, known, smooth)
-        bases = list(map(Splines, axes, spline_counts(signal_to_noise(filled)[0], axes)))
+        bases = list(map(Splines, axes, spline_counts(Extent(signal_to_noise(filled)[0]), axes)))
         smooth = _posterior_mean(filled, present, bases, noise)
         noise = max(np.mean((known - smooth)[present] ** 2), PRECISION**2)
     return mean + smooth + present * (known - smooth) / density

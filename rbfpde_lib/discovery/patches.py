@@ -1,50 +1,24 @@
 """From runs of any size and shape to a few patches of bounded cost."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import pairwise, product
 from math import prod
 
 import numpy as np
-import xarray as xr
 from scipy.ndimage import median_filter
 
 from rbfpde_lib.data.layout import Array, Grid
 from rbfpde_lib.discovery.columns import Patch, Units
-from rbfpde_lib.discovery.gaps import SHORTEST, Box, boxes, fill, outliers
-from rbfpde_lib.discovery.spectrum import MOST_SPLINES, bands, extent, signal_to_noise, spline_counts
+from rbfpde_lib.discovery.gaps import SHORTEST, boxes, fill, outliers
+from rbfpde_lib.discovery.spectrum import MOST_SPLINES, Extent, bands, signal_to_noise, spline_counts
+from rbfpde_lib.discovery.tiles import MOST_TILES, Box, tiling
 
 ROWS = 640  # test functions on a single patch: their covariance is factorised many times
 SPLINES = 100_000  # coefficients of a field on a single patch
 BULK = 80  # modes along an axis that may hold the bulk of a patch's signal
-TILE, MOST_POINTS, MOST_PATCHES = 2**23, 2**25, 24
 
 Piece = tuple[dict[str, Array], dict[str, Array]]  # axes and fields
-
-
-def within_memory(runs: Sequence[xr.Dataset]) -> list[xr.Dataset]:
-    """The runs as they are, or if they are huge, a few tiles spread over them. Only those are loaded."""
-    if sum(prod(run.sizes.values()) for run in runs) <= TILE:
-        return list(runs)
-    tiles = []
-    for run in runs:
-        dims = sorted(map(str, run.sizes))
-        run = run.sortby([dim for dim in dims if not run.get_index(dim).is_monotonic_increasing])
-        shape = np.array([run.sizes[dim] for dim in dims])
-        parts = np.ones_like(shape)
-        while np.prod(np.ceil(shape / parts)) > TILE:
-            parts[np.argmax(shape / parts)] += 1
-        tiles += [(run, dict(zip(dims, box, strict=True))) for box in _tiling(shape, parts)]
-    kept, points = [], 0
-    # Steps of the golden ratio visit every part of the record early.
-    for i in np.argsort(np.arange(len(tiles)) * 0.6180339887 % 1):
-        run, box = tiles[i]
-        tile = run.isel(box).compute()
-        if all(values.notnull().any() for values in tile.values()):
-            kept.append(tile)
-            points += prod(tile.sizes.values())
-        if points > MOST_POINTS - TILE or len(kept) == MOST_PATCHES:
-            break
-    return kept or [tile]
 
 
 def make_patches(
@@ -54,7 +28,7 @@ def make_patches(
     pieces = []
     for grid, box in [(run, box) for run in grids for box in _unbroken(run)]:
         axes, fields = _cut((grid.axes, grid.fields), box)
-        missing = np.any([np.isnan(values) for values in fields.values()], axis=0)
+        missing = reduce(np.logical_or, map(np.isnan, fields.values()))
         pieces += [_cut((axes, fields), inner) for inner in boxes(missing)]
     if not pieces:
         shape = ", ".join(f"{len(points)} in {axis}" for axis, points in grids[0].axes.items())
@@ -62,16 +36,15 @@ def make_patches(
             f"The weak form needs a box of {SHORTEST} points along every axis, free of wide gaps, and this "
             f"grid ({shape}) has none. Give a longer record or a finer grid."
         )
-    pieces = _spread(pieces, MOST_PATCHES)
+    pieces = _spread(pieces, MOST_TILES)
     sizes = {axis: max(float(np.ptp(axes[axis])) for axes, _ in pieces) for axis in grids[0].axes}
     counts = {"points": sum(prod(map(len, axes.values())) for axes, _ in pieces), "outliers": 0}
     for name in grids[0].fields:
         for axes, fields in pieces:
-            wild = outliers(_standardised(fields[name]), list(axes.values()))
-            counts["outliers"] += int(wild.sum())
+            wild = outliers(fields[name], list(axes.values()))
+            counts["outliers"] += int(np.count_nonzero(wild))
             fields[name] = np.where(wild, np.nan, fields[name]) if wild.any() else fields[name]
-        spreads = [(np.nanstd(fields[name]), np.nanmax(np.abs(fields[name]))) for _, fields in pieces]
-        spread, peak = np.max(spreads, axis=0)
+        spread, peak = np.max([_size(fields[name]) for _, fields in pieces], axis=0)
         sizes[name] = spread if spread > 1e-12 * peak else peak or 1.0
     units, share = Units(sizes), 1 / np.sqrt(len(pieces))
     patches = []
@@ -89,31 +62,25 @@ def _patches(
     """Resolution and test functions come from the spectrum. Of a box too rich for them, a few parts serve."""
     axes, fields = piece
     ratios, patterns = zip(*(signal_to_noise(values, wary=wary) for values in fields.values()), strict=True)
-    ratio = np.max(ratios, axis=0)
-    points = np.array(ratio.shape)
-    budget = SPLINES * share
-    needed = np.minimum(1.25 * extent(ratio, 1e-4) + 4, points)
-    parts = np.ceil(np.maximum(needed / MOST_SPLINES, extent(ratio, 0.02) / BULK)).astype(int)
+    ratio = reduce(np.maximum, ratios)
+    points, extent, budget = np.array(ratio.shape), Extent(ratio), SPLINES * share
+    needed = np.minimum(1.25 * extent(1e-4) + 4, points)
+    parts = np.ceil(np.maximum(needed / MOST_SPLINES, extent(0.02) / BULK)).astype(int)
     while np.prod(needed / parts) > 1.5 * SPLINES:
         parts[np.argmax(needed / parts)] += 1
     parts = np.minimum(parts, points // SHORTEST)
     if parts.max() > 1 and not whole:
-        chosen = _spread(_tiling(points, parts), max(int(4 * share), 1))
+        chosen = _spread(tiling(points, parts), max(int(4 * share), 1))
         share /= np.sqrt(len(chosen))
         return [
             patch for box in chosen for patch in _patches(_cut(piece, box), units, orders, share, wary, True)
         ]
-    counts = spline_counts(ratio, list(axes.values()))
+    counts = spline_counts(extent, list(axes.values()))
     while counts.prod() > budget and (counts > needed).any():
         counts[np.argmax(counts / needed)] -= 1
-    highest = np.minimum(extent(ratio) + 4, 0.8 * counts - np.array(orders) / 2).astype(int)
+    highest = np.minimum(extent() + 4, 0.8 * counts - np.array(orders) / 2).astype(int)
     tests = bands(ratio, np.maximum(highest, 3), int(ROWS * share))
     return [Patch(axes, fields, units, list(counts), tests, orders, dict(zip(fields, patterns, strict=True)))]
-
-
-def _tiling(shape: np.ndarray, parts: np.ndarray) -> list[Box]:
-    edges = (np.linspace(0, n, count + 1).astype(int) for n, count in zip(shape, parts, strict=True))
-    return list(product(*([slice(*ends) for ends in pairwise(cuts)] for cuts in edges)))
 
 
 def _unbroken(grid: Grid) -> Iterator[Box]:
@@ -139,8 +106,7 @@ def _cut(piece: Piece, box: Box) -> Piece:
     )
 
 
-def _standardised(values: Array) -> Array:
-    """Centred and scaled by quantiles, which outliers don't move."""
-    low, high = np.nanquantile(values.ravel()[:: values.size // 50_000 | 1], [0.1, 0.9])
-    inliers = np.clip(values, low - 20 * (high - low), high + 20 * (high - low)) if high > low else values
-    return np.clip((values - low) / (np.nanstd(inliers) or 1.0), -1e30, 1e30)
+def _size(values: Array) -> tuple[float, float]:
+    """The standard deviation and the largest magnitude."""
+    present = values[~missing] if (missing := np.isnan(values)).any() else values
+    return float(present.std()), max(present.max(), -present.min())

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from rbfpde_lib.data.layout import Array, Grid
-from rbfpde_lib.discovery.derivatives import REACH, along_axes, derivative_matrix, gaussian_matrix
+from rbfpde_lib.discovery.bases import along
+from rbfpde_lib.discovery.derivatives import REACH, derivative_matrix, gaussian_matrix
 from rbfpde_lib.discovery.space import SearchSpace
 from rbfpde_lib.equations.terms import Term, Token, apply
 
@@ -24,40 +25,39 @@ class Sampler:
         self, grid: Grid, space: SearchSpace, window: int | None, degree: int | None, trim: float, points: int
     ) -> None:
         self.grid, self.space, self.window, self.degree = grid, space, window, degree
-        self.largest = {name: max(np.nanmax(u), -np.nanmin(u)) for name, u in grid.fields.items()}
-        self.noise = {name: _noise(grid.fields[name]) for name in space.fields}
+        self.largest = cache(lambda name: max(np.nanmax(grid.fields[name]), -np.nanmin(grid.fields[name])))
+        self.noise = cache(lambda name: _noise(grid.fields[name]))
         self.stripes = cache(lambda name, a: _stripes(grid.fields[name], list(grid.axes).index(a)))
         self.smoother = cache(lambda a, width: gaussian_matrix(grid.axes[a], 0 if a == "t" else width))
         self.rows: dict[str, np.ndarray] = {}
-        self.derivatives: dict[tuple[str, int], sparse.csr_array] = {}
+        self.derivative, self.spare = cache(self._derivative), dict.fromkeys(grid.axes, 2)
         budget = float(points)
         for axis, x in sorted(grid.axes.items(), key=lambda pair: len(pair[1])):
             edge, share = int(trim * len(x)), budget ** (1 / (len(grid.axes) - len(self.rows)))
             count = min(len(x) - 2 * edge, max(round(share), BLOCKS))
             self.rows[axis] = np.linspace(edge, len(x) - 1 - edge, count).round().astype(int)
             budget /= count
-            self.fit_windows(axis, spare=2)
 
-    def fit_windows(self, axis: str, spare: int) -> None:
+    def _derivative(self, axis: str, order: int, spare: int) -> sparse.csr_array:
         """One polynomial, ``spare`` degrees above the highest order, gives all derivatives along an axis."""
         x, rows = self.grid.axes[axis], self.rows[axis]
+        if not order:
+            return sparse.eye_array(len(x), format="csr")[rows]
         highest = self.space.time_order if axis == "t" else self.space.space_order
         usual = max(min(highest + spare, (self.window or 0) - 1), highest)
-        self.derivatives[axis, 0] = sparse.eye_array(len(x), format="csr")[rows]
-        for order in range(1, highest + 1):
-            matrix = derivative_matrix(x, order, self.window, usual if self.degree is None else self.degree)
-            self.derivatives[axis, order] = matrix[rows]
+        return derivative_matrix(x, order, self.window, usual if self.degree is None else self.degree)[rows]
 
     def matrices(self, token: Token, width: float) -> list[sparse.csr_array]:
         return [
-            self.derivatives[a, token.derivative.count(a)] @ self.smoother(a, width) for a in self.grid.axes
+            self.derivative(a, token.derivative.count(a), spare) @ self.smoother(a, width)
+            for a, spare in self.spare.items()
         ]
 
     def values(self, token: Token, width: float) -> Array:
         if token.name in self.grid.fields:
             matrices = self.matrices(token, width)
-            values = along_axes(matrices, self.grid.fields[token.name])
-            rounding = 1e-14 * self.largest[token.name] * prod(abs(m.data).max() for m in matrices)
+            values = along(self.grid.fields[token.name], matrices)
+            rounding = 1e-14 * self.largest(token.name) * prod(abs(m.data).max() for m in matrices)
             values[abs(values) < rounding] = 0  # or a constant field would obey u_t = 1e-16 u exactly
         else:
             mesh = np.meshgrid(*(x[self.rows[axis]] for axis, x in self.grid.axes.items()), indexing="ij")
@@ -71,13 +71,14 @@ class Sampler:
 
     def quiet(self, axis: str, order: int, width: float) -> bool:
         """Whether the noise is a small share of a derivative along one axis, in every field."""
-        along = self.derivatives[axis, order] @ self.smoother(axis, width)
-        stripe_gain = (along.data**2).sum() / along.shape[0]  # the other axes average nothing away
-        for name, noise in self.noise.items():
+        single = self.derivative(axis, order, self.spare[axis]) @ self.smoother(axis, width)
+        stripe_gain = (single.data**2).sum() / single.shape[0]  # the other axes average nothing away
+        for name in self.space.fields:
             token = Token(name, (axis,) * order)
             values = self.values(token, width)
             values = values[np.isfinite(values)]
-            variance = self.gain(token, width) * noise**2 + stripe_gain * self.stripes(name, axis) ** 2
+            variance = self.gain(token, width) * self.noise(name) ** 2
+            variance += stripe_gain * self.stripes(name, axis) ** 2
             if variance * len(values) > NOISE_SHARE**2 * (values @ values):
                 return False
         return True
@@ -95,7 +96,7 @@ class Sampler:
     def choose_time_degree(self, width: float) -> None:
         """Nothing smooths in time, so there the polynomial gives up a degree if the noise calls for it."""
         if self.space.time_order and not self.quiet("t", self.space.time_order, width):
-            self.fit_windows("t", spare=1)
+            self.spare["t"] = 1
 
 
 def _differences(values: Array, axis: int, order: int) -> Array:

@@ -40,18 +40,20 @@ def ill_posed(equations: Mapping[str, Equation], grid: Grid, search: SearchSpace
     orders = {name: time_order(equation.target) for name, equation in equations.items()}
     tokens = {token for equation in equations.values() for term in equation.coefficients for token in term}
     beyond = any(t.derivative.count("t") >= orders[t.name] for t in tokens if t.name in orders)
-    if beyond or not tokens or not all(orders.values()) or min(map(len, grid.axes.values())) < 2:
+    # An axis too short for a difference passes too.
+    if beyond or not tokens or not all(orders.values()) or min(map(len, grid.axes.values())) < 8:
         return False
-    try:
-        sampler = Sampler(grid, search, window=None, degree=None, trim=0.05, points=400)
-    except ValueError:  # an axis too short for a difference
-        return False
-
+    sampler = Sampler(grid, search, window=None, degree=None, trim=0.05, points=400)
+    terms = [term for equation in equations.values() for term in equation.coefficients]
+    varying = {token for term in terms for token in term if len(term) > 1 or token.function}
     space, suspect = Frozen(orders, search.axes), np.True_
     system, duration = System(equations, space), np.ptp(grid.axes["t"])
     shortest = np.array([np.pi / np.median(np.diff(grid.axes[axis])) for axis in space.axes])
     space.count = int(np.prod([len(rows) for rows in sampler.rows.values()]))
-    for space.values in _plausible(sampler, tokens):
+    for values in _plausible(sampler, varying):
+        space.values = (
+            dict.fromkeys(tokens, np.zeros((space.count, 1))) | values
+        )  # a linear term's slope is fixed
         with np.errstate(all="ignore"):
             slopes = system.slopes(0.0, np.empty(0))
         seen = np.isfinite([np.zeros(space.count), *slopes.values()]).all(axis=0)
@@ -75,6 +77,7 @@ def _plausible(sampler: Sampler, tokens: set[Token]) -> Iterator[dict[Token, Arr
     yield values
     for token, value in values.items():
         if token.name in sampler.grid.fields:
-            noise = sampler.noise.get(token.name, 0) * np.sqrt(sampler.gain(token, WIDTH))
+            noise = sampler.noise(token.name) * np.sqrt(sampler.gain(token, WIDTH))
+            noise *= token.name in sampler.space.fields
             error = 3 * noise + 0.05 * np.nan_to_num(abs(value)).max()
             yield from (values | {token: value + step} for step in (error, -error))

@@ -1,6 +1,7 @@
 """From columns to the best subsets of them. Every score comes from one Gram matrix, whatever the rows."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ class Choice(NamedTuple):
         return {terms[k]: float(c) for k, c in zip(self.indices, self.coefficients, strict=True)}
 
 
+@lru_cache(maxsize=1 << 14)
 def complexity(term: Term) -> int:
     """The symbols that it takes to write a term: two for a factor, one for a derivative or a function."""
     return max(2, sum(2 + len(token.derivative) + bool(token.function) for token in term))
@@ -35,10 +37,15 @@ def complexity(term: Term) -> int:
 def penalties(terms: Sequence[Term]) -> Array:
     """The chi-square that each term must gain: more, the more terms there are that are no more complex."""
     sizes = np.array([complexity(term) for term in terms])
-    # A product of derivatives rectifies noise, so its chance scores have a long tail.
-    orders = [[len(token.derivative) for token in term if token.derivative] for term in terms]
-    rough = np.array([sum(own) - 2 if len(own) > 1 else 0 for own in orders])
+    rough = np.array([_roughness(term) for term in terms])
     return 8 + 3 * np.log(np.searchsorted(np.sort(sizes), sizes, side="right")) + 3 * rough
+
+
+@lru_cache(maxsize=1 << 14)
+def _roughness(term: Term) -> int:
+    """A product of derivatives rectifies noise, so its chance scores have a long tail."""
+    orders = [len(token.derivative) for token in term if token.derivative]
+    return sum(orders) - 2 if len(orders) > 1 else 0
 
 
 class Subsets:
@@ -69,9 +76,10 @@ class Subsets:
         self.misfit = misfit or (lambda residual: len(target) * np.log(residual))
         self.penalties = penalties(terms)
         self.costs: dict[int, dict[Subset, float]] = {k: {} for k in range(self.size + 1)}
-        self._record(np.array([self.required], dtype=int))
+        self._grown: dict[int, list[Subset]] = {}
+        self._record([self.required])
         if len(self.required) < len(known := sorted({*start, *self.required})) <= self.size:
-            self._record(np.array([known], dtype=int))  # terms that cancel each other are missed one by one
+            self._record([tuple(known)])  # terms that cancel each other are missed one by one
         growing = range(len(self.required), self.size)
         for _ in range(2):
             for k in growing:
@@ -103,6 +111,13 @@ class Subsets:
             / self.norms[list(subset)]
         )
 
+    def distance(self, first: Choice, second: Choice) -> float:
+        """The squared norm of the difference between two fits."""
+        fits = [
+            self.unit[:, c.indices] @ (c.coefficients * self.norms[list(c.indices)]) for c in (first, second)
+        ]
+        return float(np.sum((fits[0] - fits[1]) ** 2))
+
     def evolve(self, rng: np.random.Generator, *, population: int = 24, epochs: int = 8) -> None:
         """Breed from the best subsets so far, which reaches those that differ from them in several terms."""
         index = {term: i for i, term in enumerate(self.terms)}
@@ -116,8 +131,8 @@ class Subsets:
         )
 
         def loss(individual: Individual) -> float:
-            subset = sorted(index[term] for term in individual.terms)
-            return float(self._record(np.array([subset], dtype=int))[0])
+            self._record([subset := tuple(sorted(index[term] for term in individual.terms))])
+            return self.costs[len(subset)][subset]
 
         start = [
             Individual.of(_TARGET, (self.terms[i] for i in subset))
@@ -140,11 +155,11 @@ class Subsets:
 
     def held_out(self, subset: Subset, folds: np.ndarray) -> float:
         """The squared residual when each fold of the rows is predicted from a fit to the others."""
-        columns, target, total = self.unit[:, subset], self.unit[:, -1], 0.0
-        for held in (folds == label for label in np.unique(folds)):
-            solution = np.linalg.lstsq(columns[~held], target[~held])[0]
-            total += np.sum((target[held] - columns[held] @ solution) ** 2)
-        return float(self._absolute(total))
+        both, labels = self.unit[:, [*subset, -1]], np.unique(folds, return_inverse=True)[1]
+        grams = (both.T * (labels != np.arange(labels.max() + 1)[:, None, None])) @ both
+        solutions = np.linalg.solve(grams[:, :-1, :-1] + RIDGE * np.eye(len(subset)), grams[:, :-1, -1:])
+        misses = both[:, -1] - np.vecdot(both[:, :-1], solutions[labels, :, 0])
+        return float(self._absolute(misses @ misses))
 
     def _leaders(self, k: int) -> list[Subset]:
         return sorted(self.costs[k], key=self.costs[k].__getitem__)[:BEAM]
@@ -155,16 +170,18 @@ class Subsets:
     def _cost(self, residuals: Array, subsets: np.ndarray) -> Array:
         return self.misfit(self._absolute(residuals)) + self.penalties[subsets].sum(axis=-1)
 
-    def _record(self, subsets: np.ndarray) -> Array:
-        costs = self._cost(_residuals(self.gram, subsets), subsets)
-        self.costs[subsets.shape[1]].update(zip(map(tuple, subsets.tolist()), costs.tolist(), strict=True))
-        return costs
+    def _record(self, subsets: Sequence[Subset]) -> None:
+        """Score those of some subsets of one size that are new."""
+        if new := [subset for subset in dict.fromkeys(subsets) if subset not in self.costs[len(subset)]]:
+            indices = np.array(new, dtype=int)
+            costs = self._cost(_residuals(self.gram, indices), indices)
+            self.costs[len(new[0])].update(zip(new, costs.tolist(), strict=True))
 
     def _grow(self, k: int) -> None:
-        """Try every further column on each of the best subsets of size k."""
-        if not self.costs[k]:
+        """Try every further column on each of the best subsets of size k, unless that has been done."""
+        if (leaders := self._leaders(k)) == self._grown.get(k, []):
             return
-        subsets = np.array(self._leaders(k), dtype=int)
+        self._grown[k], subsets = leaders, np.array(leaders, dtype=int)
         rows = self.gram[subsets]
         projected = np.linalg.inv(_block(self.gram, subsets)) @ rows
         novelty = self.gram.diagonal() - np.einsum("bkn,bkn->bn", rows, projected)
@@ -175,13 +192,12 @@ class Subsets:
         costs = np.where(usable, self._cost(left, subsets[:, None]) + self.penalties, np.inf)
         best = np.argsort(costs, axis=None)[: min(3 * BEAM, usable.sum())]
         parents, added = np.unravel_index(best, costs.shape)
-        self._record(np.sort(np.column_stack([subsets[parents], added]), axis=1))
+        self._record([*map(tuple, np.sort(np.column_stack([subsets[parents], added]), axis=1).tolist())])
 
     def _shrink(self, k: int) -> None:
         """Try the best subsets of size k without each of their columns."""
         best = self._leaders(k)[: BEAM // 3]
-        if smaller := [s[:i] + s[i + 1 :] for s in best for i in range(k) if s[i] not in self.required]:
-            self._record(np.array(smaller, dtype=int))
+        self._record([s[:i] + s[i + 1 :] for s in best for i in range(k) if s[i] not in self.required])
 
 
 _TARGET: Term = (None,)  # type: ignore[assignment]  # stands for the target column, and equals no term
