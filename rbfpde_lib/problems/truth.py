@@ -1,10 +1,12 @@
 """The three problems of Saha and Mukhopadhyay, "A Deep Learning Approach for Predicting Spatiotemporal
 Dynamics from Sparsely Observed Data".
 
-The same seed gives the same sequences in the same order, whatever their count.
+The same seed gives the same sequences in the same order, whatever their count. With a
+``dask.distributed.Client`` as ``client``, its workers do the stepping and the result is the same.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from operator import call
 from typing import TYPE_CHECKING, Any
 
 import joblib
@@ -43,6 +45,7 @@ def wave(
     steps: int = 200,
     nodes: int = 1500,
     seed: int = 0,
+    client: Any = None,
 ) -> Sequences:
     """``u_tt = speed**2 * (u_xx + u_yy)``, from a Gaussian bump at rest. ``speed`` may be ``c(points)``.
 
@@ -67,8 +70,11 @@ def wave(
         amplitudes = mesh.load(slowness(x)[:, None] * start).T @ modes
         phases = np.cos(np.sqrt(rates)[:, None] * t)
         frames = np.empty((count, len(mesh.points), len(t), 1), np.float32)
-        for run in tqdm(range(count), "wave", leave=False, disable=None):
-            frames[run, ..., 0] = steady + modes @ (amplitudes[run, :, None] * phases)
+        runs = _mapper(client, lambda start: np.float32(steady + modes @ (start[:, None] * phases)))(
+            amplitudes
+        )
+        for run, values in enumerate(tqdm(runs, "wave", count, leave=False, disable=None)):
+            frames[run, ..., 0] = values
         return frames, 0
 
     evaluate, _ = _cached("wave", (count, seed, t, steady, blend, slowness(mesh.quadrature)), mesh, solve)
@@ -87,6 +93,7 @@ def burgers_fisher(
     steps: int = 200,
     nodes: int = 1500,
     seed: int = 0,
+    client: Any = None,
 ) -> Sequences:
     """``w_t + u*w_x + v*w_y = viscosity*(w_xx + w_yy) + growth*w*(1 - w) + source``, for w = u and w = v.
 
@@ -102,22 +109,31 @@ def burgers_fisher(
         from rbfpde_lib.problems.exponential import BurgersFisher
 
         stepper = BurgersFisher(mesh, steady, viscosity, growth, source, DT)
+
+        def advance(weights: Array) -> list[np.ndarray | None]:
+            first, fine = (
+                np.einsum("nk,bmk->nmb", _fourier(x), weights) for x in (mesh.points, mesh.quadrature)
+            )
+            return stepper.run(first, fine, steps, DIVERGED)
+
         frames = np.empty((count, len(mesh.points), len(t), 2), np.float32)
-        rng, kept, redrawn = np.random.default_rng(seed), 0, 0
+        rng, kept, redrawn, batches = np.random.default_rng(seed), 0, 0, _mapper(client, advance)
         with tqdm(desc="Burgers-Fisher", total=count, leave=False, disable=None) as bar:
             while kept < count:
-                weights = rng.normal(0, 0.2, (min(BATCH, int(1.25 * (count - kept)) + 1), 2, 98))
-                first, fine = (
-                    np.einsum("nk,bmk->nmb", _fourier(x), weights) for x in (mesh.points, mesh.quadrature)
-                )
-                for run in stepper.run(first, fine, steps, DIVERGED):
-                    if kept < count and run is not None:
-                        frames[kept], kept = run, kept + 1
-                        bar.update()
-                    elif kept < count:
-                        redrawn += 1
-                if redrawn > 10 * (kept + 2):
-                    raise ValueError("Nearly every run diverges. Raise the viscosity or lower the growth.")
+                # Rounding depends on a batch's size, so only those whose size is certain go out together.
+                first, *later = (min(BATCH, int(1.25 * left) + 1) for left in range(count - kept, 0, -BATCH))
+                sizes = [first, *(size for size in later if size == BATCH)]
+                for batch in batches(rng.normal(0, 0.2, (size, 2, 98)) for size in sizes):
+                    for run in batch:
+                        if kept < count and run is not None:
+                            frames[kept], kept = run, kept + 1
+                            bar.update()
+                        elif kept < count:
+                            redrawn += 1
+                    if redrawn > 10 * (kept + 2):
+                        raise ValueError(
+                            "Nearly every run diverges. Raise the viscosity or lower the growth."
+                        )
         return frames, redrawn
 
     times = np.arange(4 * steps + 1) * DT / 4
@@ -151,6 +167,21 @@ def heat(
     return Sequences(("u",), t, domain, None, (equation,), range(count), evaluate)
 
 
+def _mapper(client: Any, function: Callable[[Any], Any]) -> Callable[[Iterable[Any]], Iterator[Any]]:
+    """``map(function, items)``, here or on a cluster. The function, with its matrices, travels once."""
+    if client is None:
+        return lambda items: map(function, items)
+    client.wait_for_workers(1)
+    (shared,) = client.scatter([function], broadcast=True, hash=False)
+
+    def results(items: Iterable[Any]) -> Iterator[Any]:
+        futures = [client.submit(call, shared, item, pure=False) for item in items]
+        while futures:
+            yield futures.pop(0).result()
+
+    return results
+
+
 def _bumps(count: int, domain: Domain, seed: int) -> tuple[Array, Array, Array]:
     """The heights, sharpnesses and centres of ``height * exp(-sharpness * |x - centre|^2)``."""
     rng = np.random.default_rng(seed)
@@ -178,8 +209,13 @@ def _set_up(
     """The times, the mesh, and the ``(nodes, variables)`` harmonic fields that carry the boundary values."""
     from rbfpde_lib.problems.elements import Elements
 
-    if min(count, steps) < 1 or count * steps * nodes * len(names) > 1e9:
-        raise ValueError("count and steps must be at least 1, and the frames hold at most 1e9 values in all.")
+    if min(count, steps) < 1:
+        raise ValueError("count and steps must be at least 1.")
+    if (size := 4e-9 * count * steps * nodes * len(names)) > 4:
+        raise ValueError(
+            f"The frames would take {size:.1f} GB, and one call's limit is 4 GB. Lower count, steps or nodes, "
+            "or make several calls with different seeds."
+        )
     t, mesh = DT * np.arange(steps + 1, dtype=np.float64), Elements(domain, nodes, layer=layer)
     rows = [BoundaryRows(boundary, name, mesh.points[mesh.edge]) for name in names]
     if any(row.b.any() or any((row.values(time) != row.values(0)).any() for time in t) for row in rows):
