@@ -34,9 +34,7 @@ def sweep_back(
     )
     adjoint, gradients = np.zeros_like(sensors), list[Array]()
     weights, known = stretch.knot_weights.astype(np.float32), dict[str, Callable[[np.ndarray], np.ndarray]]()
-    steady = system.is_linear and not any(
-        token.name in ("t", *space.forcing) for _, term in system.terms for token in term
-    )
+    steady = system.is_linear and not system.is_forced
     for k in range(len(t) - 1, -1, -1):
         live = slice(int(np.argmax(weights[k:].any(axis=0))), None)  # earlier rows are still zero
         added = (sensors if k else opening)[:, live] * weights[k, live]

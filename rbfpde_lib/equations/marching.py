@@ -14,7 +14,9 @@ from rbfpde_lib.equations.stepping import cubic_weights, factorised
 from rbfpde_lib.equations.system import System
 
 TOLERANCE = 0.01
-MAX_HALVINGS = 7
+SMOOTH = 0.003  # a step may outgrow the usual one while its error is under this share of the tolerance
+MAX_HALVINGS, MAX_DOUBLINGS = 7, 2
+LONG = 32  # steps; a shorter march wouldn't win back the factorisations that doubling costs
 BLOW_UP = 1e3
 
 
@@ -53,14 +55,15 @@ RUNGE_KUTTA = Tableau(
 
 
 def march_quickly(
-    system: System, state: Array, t: Array, longest: float, units: Array, weights: Array | None = None
+    system: System, state: Array, t: Array, usual: float, units: Array, weights: Array | None = None
 ) -> Iterator[Array]:
     """A ``(size, batch)`` state at each time, in ascending pieces of shape ``(times, size, batch)``.
 
-    Steps are ``longest``, halved where the first column needs it; ``units`` (size,) is its usual size.
+    Steps are ``usual``, halved where the first column needs it and doubled where it is very smooth;
+    ``units`` (size,) is its usual size.
     """
     times, states, done = [t[0]], [state], 0
-    for time, state in _steps(system, states[0], t, longest, units, weights) if len(t) > 1 else ():
+    for time, state in _steps(system, states[0], t, usual, units, weights) if len(t) > 1 else ():
         times.append(time)
         states.append(state)
         if len(times) == 24:  # hand over what lies between settled steps, so that memory stays bounded
@@ -76,11 +79,13 @@ def _between(times: list[float], states: list[Array], t: Array) -> Array:
 
 
 def _steps(
-    system: System, state: Array, t: Array, longest: float, units: Array, weights: Array | None
+    system: System, state: Array, t: Array, usual: float, units: Array, weights: Array | None
 ) -> Iterator[tuple[float, Array]]:
     """Each step's time and state. A failed step renews the Jacobian, or if that is new, halves the step."""
     duration, calm, step = np.ptp(t), 0, None
-    count, k, halvings = max(int(np.ceil(duration / longest - 1e-9)), min(len(t) - 1, 3)), 0, 0
+    count, k, halvings = max(int(np.ceil(duration / usual - 1e-9)), min(len(t) - 1, 3)), 0, 0
+    fewest = -MAX_DOUBLINGS * (count >= LONG and not _driven(system, t))
+    count += -count % 2**-fewest
     while k < count:
         time, dt, fresh = t[0] + k * duration / count, duration / count, step is None
         with np.errstate(all="ignore"):
@@ -88,15 +93,21 @@ def _steps(
             after, error = step(time, state)
             # The fourth power notices trouble in one corner, without a single node deciding.
             size = np.mean((error[:, 0] / (units + np.abs(state[:, 0]))) ** 4) ** 0.25 / TOLERANCE
-        if size < 1 and np.abs(after[:, 0] / units).max() < BLOW_UP:
-            state, k, calm = after, k + 1, (calm + 1) * (size < 0.15)
+        if size < (1 if halvings >= 0 else 30 * SMOOTH) and np.abs(after[:, 0] / units).max() < BLOW_UP:
+            state, k, calm = after, k + 1, (calm + 1) * (size < (0.15 if halvings > 0 else SMOOTH))
             yield t[0] + k * dt, state
-            if halvings and calm >= 3 and k % 2 == 0:
+            if halvings > fewest and calm >= 3 and k % 2 == 0:
                 count, k, halvings, calm, step = count // 2, k // 2, halvings - 1, 0, None
         elif fresh and halvings == MAX_HALVINGS:
             raise Diverged(f"The solution blows up near t = {time:.4g}.")
         else:
             count, k, halvings, calm, step = count << fresh, k << fresh, halvings + fresh, 0, None
+
+
+def _driven(system: System, t: Array) -> bool:
+    """Whether an input changes with time. A long step could pass over a pulse in it."""
+    edges = ([rows.values(time) for time in t] for rows in system.space.rows.values())
+    return system.is_forced or any(np.ptp(values, axis=0).any() for values in edges)
 
 
 def _stepper(

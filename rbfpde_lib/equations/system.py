@@ -140,8 +140,19 @@ class Space:
         return self._readers[key]
 
     def known(self, token: Token, t: float) -> Array:
-        """A coordinate or a forcing field at the nodes, as a column."""
+        """A coordinate, a forcing field or a space derivative of one at the nodes, as a column."""
         points = self.nodes.points
+        if token.derivative and token.name in self.forcing:
+            if not set(token.derivative) <= set(self.axes):
+                raise ValueError(
+                    f"The equation has {token}, but a forcing is differentiated only along {self.axes}. "
+                    "Pass that derivative as a forcing of its own."
+                )
+            if token not in self._matrices:
+                way = tuple(map(self.axes.index, token.derivative))
+                (matrix,) = Collocation(self.nodes, None, Scheme(), 2).matrices([way])
+                self._matrices[token] = matrix[:, : self.count]
+            return self._matrices[token] @ self.known(Token(token.name), t)
         if token.derivative or token.name not in (*self.forcing, *self.axes, "t"):
             raise ValueError(
                 f"{token} is not known. Give its field an equation, or pass forcing={{{token.name!r}: f}} "
@@ -207,6 +218,11 @@ class System:
         """Whether the Jacobian is the same for every state."""
         unknown = [[t for t in term if t.name in self.space.orders] for _, term in self.terms]
         return all(len(tokens) < 2 and not any(t.function for t in tokens) for tokens in unknown)
+
+    @property
+    def is_forced(self) -> bool:
+        """Whether a term holds the time or a forcing field."""
+        return any(token.name in ("t", *self.space.forcing) for _, term in self.terms for token in term)
 
     def rate(self, t: float, state: Array, weights: Array | None = None) -> Array:
         """d(state)/dt for a ``(size, batch)`` state. ``weights`` (terms, batch) replaces the coefficients."""

@@ -45,3 +45,21 @@ def test_the_jacobian_is_the_derivative_of_the_rate():
     np.testing.assert_allclose(
         system.jacobian(0, state) @ change, (above - below) / 2e-6, rtol=1e-5, atol=1e-5
     )
+
+
+def test_steps_grow_on_a_smooth_decay_and_keep_its_accuracy():
+    system, t = System.on("u_t = 0.2*u_xx", RING, "periodic"), np.linspace(0, 3, 7)
+    steps = list(marching._steps(system, np.sin(X)[:, None], t, 0.01, np.ones(64), None))
+    assert len(steps) < 100 and steps[-1][0] == pytest.approx(3)
+    np.testing.assert_allclose(steps[-1][1][:, 0], np.sin(X) * np.exp(-0.6), atol=1e-6)
+
+
+@pytest.mark.parametrize("centre", [2.03, 2.07, 2.11, 2.15])
+def test_a_short_pulse_after_a_long_calm_is_not_stepped_over(centre):
+    def pulse(t, points):
+        return np.full(
+            len(points), (abs(t - centre) < 0.04) * np.cos(np.pi * (t - centre) / 0.08) ** 2 / 0.04
+        )
+
+    system = System.on("u_t = 0.01*u_xx + f", RING, "periodic", forcing={"f": pulse})
+    assert final(system, np.zeros((64, 1)), np.linspace(0, 4, 101), 0.04)[-1] == pytest.approx(1, abs=0.05)
