@@ -157,7 +157,8 @@ class _Attempt(NamedTuple):
 
 
 def _least_used(stretches: list[Stretch]) -> list[Stretch]:
-    return stretches[MANY:][:TESTED] or stretches[FEW:][-TESTED:] or stretches
+    """Always several: where little happens a trend beats even the true equation, so one can't decide."""
+    return stretches[: MANY + TESTED][-TESTED:]
 
 
 def _dealt(by_run: list[list[Stretch]], rng: np.random.Generator) -> list[Stretch]:

@@ -6,6 +6,7 @@ from rbfpde_lib import problems
 from rbfpde_lib.data.layout import all_readings, sensor_dataset
 from rbfpde_lib.discovery.levels import Region
 from rbfpde_lib.discovery.refinement import Law, Linearisation
+from rbfpde_lib.discovery.sensors import _least_used
 from rbfpde_lib.discovery.stretches import Scales, cut
 from rbfpde_lib.equations.stability import Diverged
 from rbfpde_lib.equations.system import by_field
@@ -103,3 +104,8 @@ def test_a_candidate_whose_gradients_overflow_counts_as_diverged():
     estimator = law.estimator(Region.of([run], rp.Box([(0, 7)]), 0.0, scales, None).levels(law.equations))
     with pytest.raises(Diverged, match="slightest"):
         estimator.assimilate(cut(run, scales, {}, linear=True)[0])
+
+
+@pytest.mark.parametrize(("count", "first"), [(3, 0), (7, 2), (21, 16), (40, 20)])
+def test_the_verdict_rests_on_five_stretches_however_few_are_left_out_of_the_fit(count, first):
+    assert _least_used(list(range(count))) == list(range(first, min(first + 5, count)))
