@@ -16,6 +16,7 @@ site = None  # the column that names each sensor
 sites = None  # a second table, with each sensor's position
 axes = None  # the order of a bare array's axes, such as "x,y,t"
 missing = None  # numbers that stand for no reading
+time_units = None  # what times written as numbers count, such as "hours since 2024-01-01"
 dayfirst = None  # True if 01/02/2020 is in February
 decimal = None  # "," for decimal commas
 sheet = 0  # of an Excel file
@@ -41,17 +42,18 @@ import pandas as pd
 
 import rbfpde_lib as rp
 from rbfpde_lib import problems, show
-from rbfpde_lib.data.layout import as_sensors, field_names
+from rbfpde_lib.data.files import staged
+from rbfpde_lib.data.layout import Chart, as_sensors, field_names
 from rbfpde_lib.data.write import write_csv, write_netcdf
 from rbfpde_lib.forecasting.backtest import backtest, left_out
+from rbfpde_lib.forecasting.model import checked_places
+from rbfpde_lib.rbf.plane import on_plane
 
 show.check_parameters()
 show.style()
 show.say_warnings()
 if steps is None:
     steps = 24 if data else 100
-if not isinstance(steps, int) or steps < 1:
-    raise ValueError(f"steps must be a whole number, at least 1; got {steps!r}.")
 
 # %% [markdown]
 # ## The readings
@@ -60,7 +62,9 @@ if not isinstance(steps, int) or steps < 1:
 if data:
     layout = {"time": time, "coords": coords, "values": values, "site": site, "sites": sites, "axes": axes}
     writing = {"missing": missing, "dayfirst": dayfirst, "decimal": decimal, "sheet": sheet}
-    record = as_sensors(rp.read(data, **layout, **writing, encoding=encoding))
+    record = as_sensors(rp.read(data, **layout, **writing, time_units=time_units, encoding=encoding))
+    if (count := record.sizes["t"]) < 14:
+        raise ValueError(f"The file has {count} times, too few to fit a model and test it. Give at least 14.")
     known = {"domain": bounds and rp.Box(bounds), "boundary": boundary}
     training, history, sequel = record.isel(t=slice(int(0.7 * record.sizes["t"]))), record, None
     show.say(f"File: {Path(data).name}. The tests fit on its first 70% and forecast the rest.")
@@ -68,14 +72,15 @@ else:
     truth = problems.burgers_fisher(runs + 1, seed=seed)
     *training, record = truth.sensors(problems.random_sites(truth.domain, 64, np.random.default_rng(seed)))
     known = {"domain": truth.domain, "boundary": truth.boundary}
-    history, sequel = record.isel(t=slice(20)), record.isel(t=slice(20, 20 + steps))
+    history, sequel = record.isel(t=slice(20)), record.isel(t=slice(20, None))
     show.say(
         f"No file was given, so these are simulated sensors with 1% noise. The model learns from {runs} "
         "runs, and is tested on one more, shown here. It is not told the equations behind them:"
     )
     show.equations(map(rp.Equation.parse, truth.equations))
 
-names = field_names(record)
+names, chart = field_names(record), Chart.of(record)
+checked_places(history, chart, steps, at, on_plane(chart, known["domain"], None)[0])  # before the long wait
 first, last = (f"{t:.6g}" if isinstance(t, float) else str(t) for t in record.indexes["t"][[0, -1]])
 show.say(f"{record.sizes['site']:,} sensors and {record.sizes['t']:,} times, from {first} to {last}.")
 for name in names:
@@ -185,15 +190,16 @@ with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # any d
     field = show.between(model, history, steps)
     saved = ahead if at is None else model.forecast(history, steps, at=at)
 for name in names:
-    show.series(history, ahead, name, truth=sequel)
+    show.series(history, ahead, name, truth=sequel and sequel.isel(t=slice(steps)))
     if field is not None:
         show.maps(field, history, name)
     plt.show()
 
 # %%
-write_netcdf(saved, Path(out, "forecast.nc"))
-write_csv(saved, Path(out, "forecast.csv"))
-model.save(Path(out, "model.safetensors"))
+with staged(out) as folder:  # all three replace the earlier ones, or none does
+    write_netcdf(saved, folder / "forecast.nc")
+    write_csv(saved, folder / "forecast.csv")
+    model.save(folder / "model.safetensors")
 
 # %% [markdown]
 # The saved forecast holds each variable and its standard deviation, whose name ends in `_std`. To forecast

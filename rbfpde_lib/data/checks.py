@@ -4,6 +4,16 @@ import numpy as np
 
 CODES = [-99.9, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, -999999, -32767, -32768, -1e30]
 CODES += [999.9, 9999, 9999.9, 99999, 999999, 1e20, 1e30, 9.96921e36]
+MOST_READINGS = 600_000_000
+
+
+def check_size(count: int, what: str, remedy: str) -> None:
+    """Refuse, before any of it is loaded, a record too large to work on."""
+    if count > MOST_READINGS:
+        raise ValueError(
+            f"{what} {count:,} values, which take {8e-9 * count:,.0f} GB, and a fit about four times that. "
+            f"The limit is {MOST_READINGS:,}. {remedy}"
+        )
 
 
 def missing_codes(values: np.ndarray) -> list[float]:
@@ -28,14 +38,15 @@ def check_values(name: str, values: np.ndarray) -> np.ndarray:
             f"{name!r} holds {values.dtype} values. Give real numbers, with NaN for what is missing."
         )
     values = np.asarray(values, dtype=float)
-    if np.isinf(values).any():
+    ends = [reduce(values, axis=None, initial=np.nan) for reduce in (np.fmin.reduce, np.fmax.reduce)]
+    if np.isinf(ends).any():
         raise ValueError(f"{name!r} holds infinities. Mark them as missing: data.where(np.isfinite(data)).")
     if codes := missing_codes(values):
         raise ValueError(
             f"{name!r} holds {codes[0]:g}, far from the other readings, which usually means no reading. Mark "
             f"it as missing: data.where(data != {codes[0]:g})."
         )
-    if np.isnan(values).all():
+    if np.isnan(ends).all():
         raise ValueError(f"{name!r} has no readings: all its values are missing.")
     return values
 

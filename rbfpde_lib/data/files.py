@@ -17,12 +17,19 @@ def cache_folder(*parts: str) -> Path:
 
 
 @contextmanager
+def staged(folder: PathLike) -> Iterator[Path]:
+    """Gives an empty folder, whose files move to ``folder`` only if the block ends without an error."""
+    folder = Path(folder).expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
+    # Inside the target, since a rename is atomic only within one file system.
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as drafts:
+        yield Path(drafts)
+        for draft in list(Path(drafts).iterdir()):
+            draft.replace(folder / draft.name)
+
+
+@contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
     """Gives a path to write to, which replaces ``path`` only if the block ends without an error."""
-    path = Path(path).expanduser()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # Beside the target, since a rename is atomic only within one file system.
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
-        draft = Path(folder, path.name)
-        yield draft
-        draft.replace(path)
+    with staged(Path(path).parent) as drafts:
+        yield drafts / Path(path).name

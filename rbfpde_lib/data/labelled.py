@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from rbfpde_lib.data.checks import check_size
 from rbfpde_lib.data.names import Names, given, listing, positions, usual
 from rbfpde_lib.data.tables import from_table
 from rbfpde_lib.data.times import decoded
@@ -72,7 +73,12 @@ def from_labelled(
             "with time= and the positions with coords=, or save one level of any other dimension."
         )
     t = {"t": _times(source[clock], time_units)} if clock else {}
-    arrays = {name: _real(name, source[name].transpose(*along, *space).values) for name in fields}
+    if not source.chunks:
+        remedy = (
+            "Name fewer variables with values=, or pass chunks={} to leave them on disk, and select a part."
+        )
+        check_size(sum(source[name].size for name in fields), "it holds", remedy)
+    arrays = {name: _real(name, source[name].transpose(*along, *space).data) for name in fields}
     # On a line, positions along a dimension of another name are sensors.
     if len(space) == len(axes) == sum(source[name].ndim for name in axes.values()) and (
         len(axes) > 1 or space == [*axes.values()]
@@ -123,7 +129,7 @@ def _text(values: np.ndarray) -> np.ndarray:
 def _real(name: str, values: np.ndarray) -> np.ndarray:
     if np.iscomplexobj(values) and np.nanmax(np.abs(values.imag)) > 1e-5 * np.nanmax(np.abs(values.real)):
         raise ValueError(f"{name!r} is complex. Save its real and imaginary parts as two variables.")
-    return np.asarray(values.real, dtype=float)
+    return values.real.astype(float, copy=False)
 
 
 def open_mike(path: Path) -> xr.Dataset:

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
-from rbfpde_lib.data.checks import check_axis, check_positions, check_values
+from rbfpde_lib.data.checks import check_axis, check_positions, check_size, check_values
 
 Array = NDArray[np.float64]
 Data = xr.Dataset | Sequence[xr.Dataset]
@@ -111,7 +111,8 @@ def is_sensors(data: xr.Dataset) -> bool:
 
 
 def as_runs(data: Data) -> list[xr.Dataset]:
-    runs = [data] if isinstance(data, xr.Dataset) else list(data)
+    listed = [data] if isinstance(data, xr.Dataset | xr.DataArray) else data
+    runs = [run.to_dataset(name=run.name or "u") if isinstance(run, xr.DataArray) else run for run in listed]
     if not runs or not all(isinstance(run, xr.Dataset) for run in runs):
         raise TypeError("Expected an xarray.Dataset or a list of them. rp.read(path) makes one from a file.")
     return runs
@@ -138,6 +139,8 @@ def to_readings(data: xr.Dataset, chart: Chart | None = None, names: Sequence[st
             f"The data needs a dimension t with its times; it has {list(data.dims)}. Rename it, as in "
             "data.rename(time='t'); for one frame, select with a list: data.isel(t=[0])."
         )
+    count = sum(data[name].size for name in names if name in data)
+    check_size(count, "The data holds", "Select a part, or thin it, as in data.isel(t=slice(-5000, None)).")
     points = site_positions(data, chart)
     space = ["site"] if is_sensors(data) else list(chart.coords)
     check_positions(
@@ -162,8 +165,11 @@ def site_positions(data: xr.Dataset, chart: Chart) -> Array:
 
 def as_sensors(data: xr.Dataset) -> xr.Dataset:
     """The same data in the sensors layout and in order of time."""
+    if "t" not in data.dims:
+        raise ValueError(f"The data has no time, only {list(data.dims)}. Name it with time=.")
     data = data if is_sensors(data) else data.stack(site=Chart.of(data).coords, create_index=False)
-    return data[list(field_names(data))].sortby("t").transpose("t", "site")
+    data = data[list(field_names(data))].transpose("t", "site")
+    return data if data.indexes["t"].is_monotonic_increasing else data.sortby("t")
 
 
 def _check_coords(data: xr.Dataset, chart: Chart) -> None:

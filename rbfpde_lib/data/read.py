@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -40,6 +39,7 @@ def read(
     decimal: str | None = None,
     sheet: str | int = 0,
     encoding: str = "utf-8-sig",
+    chunks: dict[str, int] | None = None,
 ) -> xr.Dataset:
     """Read sensor readings or a gridded field from CSV, Excel, NetCDF, MATLAB, NumPy or MIKE files.
 
@@ -58,6 +58,8 @@ def read(
         What times written as numbers count: ``"hours since 2024-01-01"`` makes dates, ``"s"`` keeps numbers.
     dayfirst, decimal, sheet, encoding
         How a table is written, where the table itself doesn't show it.
+    chunks
+        Leaves a NetCDF file's readings on disk, as Dask arrays; ``{}`` takes the file's own chunks.
 
     Returns
     -------
@@ -79,9 +81,10 @@ def read(
             table = read_table(path, sheet=sheet, **form)
             data = from_table(table, places, site=site, dayfirst=dayfirst, time_units=time_units, **names)
         elif suffix in NETCDF:
-            with xr.open_dataset(
-                path, engine="netcdf4", decode_times=False, decode_timedelta=False
-            ) as source:
+            source = xr.open_dataset(
+                path, engine="netcdf4", chunks=chunks, decode_times=False, decode_timedelta=False
+            )
+            with source:  # chunks open the file again when they are computed
                 data = from_labelled(source, site=site, time_units=time_units, **names)
         elif suffix in ARRAYS:
             data = from_labelled(open_arrays(path, places, axes=axes, **names), time_units=time_units)
@@ -91,10 +94,11 @@ def read(
             raise ValueError(
                 f"this kind of file isn't read. Save it as one of {', '.join(TABLES + NETCDF + ARRAYS)}."
             )
+    missing = [] if missing is None and data.chunks else missing
     for name, field in data.items():
         codes = missing_codes(field.values) if missing is None else pd.Series(missing, dtype=float).tolist()
         for code in codes:  # to single precision, in which a file may have held it
-            data[name] = data[name].where(~np.isclose(field, code, rtol=2e-7, atol=0))
+            data[name] = data[name].where(abs(field - code) > 2e-7 * abs(code))
         if codes and missing is None:
             warnings.warn(
                 f"{path.name}: {codes} in {name!r} is read as missing. missing=[] keeps it.", stacklevel=2

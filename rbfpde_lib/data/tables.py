@@ -7,10 +7,10 @@ import pandas as pd
 import xarray as xr
 
 from rbfpde_lib.data.cells import distinct, numbers, refuse, texts
+from rbfpde_lib.data.checks import check_size
 from rbfpde_lib.data.names import Names, folded, given, listing, plain, positions, split_unit, usual
 from rbfpde_lib.data.times import time_columns, times
 
-MOST_CELLS = 600_000_000
 SMALLEST_GRID = 16  # nameless points on a lattice with fewer to a side count as sensors
 
 
@@ -184,11 +184,11 @@ def _once(fields: pd.DataFrame, key: np.ndarray) -> pd.DataFrame:
 
 def _pivot(fields: pd.DataFrame, t: np.ndarray, index: np.ndarray, places: pd.DataFrame) -> xr.Dataset:
     frame, stamps = pd.factorize(t, sort=True)
-    if len(stamps) * len(places) * fields.shape[1] > MOST_CELLS:
-        raise ValueError(
-            f"{len(stamps):,} times at {len(places):,} places make more than {MOST_CELLS:,} cells. Round the "
-            "times to a common step and the positions to fixed stations, or read a part."
-        )
+    check_size(
+        len(stamps) * len(places) * fields.shape[1],
+        f"{len(stamps):,} times at {len(places):,} places make",
+        "Round the times to a common step and the positions to fixed stations, or read a part.",
+    )
     readings = _once(fields, frame * len(places) + index)
     arrays = {name: np.full((len(stamps), len(places)), np.nan) for name in fields}
     for name, array in arrays.items():

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from rbfpde_lib.data.layout import Array
+from rbfpde_lib.forecasting.frames import sampled
 from rbfpde_lib.forecasting.gaps import Spread, learn_to_fill
 from rbfpde_lib.forecasting.propagator import FOLDS, Record, Ridge
 
@@ -26,7 +27,7 @@ class Anomalies:
         """From ``(T, C)`` values of runs end to end, and the ``(T, W)`` waves that make the normal."""
         seen = np.isfinite(values)
         mean = np.nansum(values, axis=0) / seen.sum(axis=0).clip(1)
-        normal = np.linalg.lstsq(waves, np.where(seen, values, mean))[0].astype(float)
+        normal = np.linalg.pinv(waves) @ np.where(seen, values, mean)
         readings = values - waves @ normal
         readings[np.abs(readings) < 1e-13 * np.abs(mean)] = 0  # a constant sensor, but for rounding
         age = np.concatenate([np.arange(length) for length in lengths])
@@ -48,7 +49,7 @@ class Anomalies:
 
     def quick_error(self, lags: int) -> float:
         """The held-out error of one propagator."""
-        propagators = Ridge(self.record, lags).tuned(graded=True)[:-1]
+        propagators = Ridge(self.record, lags).tuned(graded=True)[0][:-1]
         return self.record.error(self.record.forecasts(propagators, lags, self.record.horizon), lags)
 
     def variances(self, forecasts: Array, leads: np.ndarray, age: float) -> Array:
@@ -60,7 +61,7 @@ class Anomalies:
         basis, spread = self.spreads[0]
         table, memory = [spread[:-1] @ basis**2 + spread[-1]], self.memory
         for n, lead in enumerate(leads):
-            rows = valid[:, n]
+            rows = sampled(np.flatnonzero(valid[:, n]), basis.shape[1])
             forecast = forecasts[rows, n] @ self.basis + memory**lead * self.rest[self.record.origins[rows]]
             table.append(_mean_square(forecast - self.readings[ahead[rows, n]], table[-1]))
         return np.fmax.accumulate(table[1:])
@@ -68,7 +69,9 @@ class Anomalies:
 
 def _mean_square(errors: Array, pattern: Array) -> Array:
     """By channel. One with few errors leans on the others, in the proportions of ``pattern``."""
-    squares, counts = np.nansum(errors**2, axis=0), np.isfinite(errors).sum(axis=0)
+    seen = np.isfinite(errors)
+    errors[~seen] = 0
+    squares, counts = np.einsum("oc,oc->c", errors, errors), seen.sum(axis=0)
     if not counts.any():
         return pattern
     expected = pattern * squares.sum() / (counts @ pattern + 1e-300)

@@ -7,7 +7,8 @@ import xarray as xr
 
 from rbfpde_lib.data.layout import Array, Data, Readings, as_runs, to_readings
 from rbfpde_lib.forecasting.baselines import baselines
-from rbfpde_lib.forecasting.frames import even, part, scattered, without_spikes
+from rbfpde_lib.forecasting.faults import cleaned
+from rbfpde_lib.forecasting.frames import even, part, scattered, scored_sites
 from rbfpde_lib.forecasting.model import Model
 from rbfpde_lib.forecasting.scores import BAND
 
@@ -30,15 +31,17 @@ def backtest(
     -------
     xarray.Dataset
         ``rmse`` (forecaster, variable, lead) and ``coverage`` (variable, lead), the share of the readings in
-        the model's 90% band. A forecast that diverged makes the error infinite.
+        the model's 90% band. A forecast that diverged makes the error infinite. Of more than 500 sensors,
+        500 are scored.
     """
     run, runs, starts = _prepare(model, fitted, data, steps, origins)
     if any(other.points.shape != run.points.shape or (other.points != run.points).any() for other in runs):
         raise ValueError("The baselines need the same sensors, in the same order, in `fitted` and in `data`.")
-    future = run.values[starts[:, None] + np.arange(1, steps + 1)]
-    mean, std = _forecasts(model, run, starts, steps, run.points)
-    scale = np.nanstd(runs[0].values, axis=(0, 1)) + 1e-300
-    flat = [(each.values / scale).reshape(len(each.t), -1) for each in (run, *runs)]
+    sites = scored_sites(run)
+    future = run.values[(starts[:, None] + np.arange(1, steps + 1))[..., None], sites]
+    mean, std = _forecasts(model, run, starts, steps, run.points[sites])
+    scale = np.nanstd(runs[0].values[:, sites], axis=(0, 1)) + 1e-300
+    flat = [(each.values[:, sites] / scale).reshape(len(each.t), -1) for each in (run, *runs)]
     rmse = {"model": _rmse(mean, future, (0, 2))}
     for name, baseline in baselines(flat[1:], steps).items():
         rmse[name] = _rmse(baseline(flat[0], starts, steps).reshape(future.shape) * scale, future, (0, 2))
@@ -83,7 +86,8 @@ def _prepare(
 ) -> tuple[Readings, list[Readings], np.ndarray]:
     setting = model.setting
     run, *runs = (
-        without_spikes(to_readings(each, setting.chart, setting.names)) for each in (data, *as_runs(fitted))
+        cleaned(to_readings(each, setting.chart, setting.names), setting.domain)
+        for each in (data, *as_runs(fitted))
     )
     # One Dataset is the record's own past. A list holds other runs, whatever their clocks say.
     end = runs[0].t[-1] if isinstance(fitted, xr.Dataset) else -np.inf

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from rbfpde_lib.data.layout import Array, Data, Readings, all_readings
-from rbfpde_lib.forecasting.frames import even, part, time_step, without_spikes
-from rbfpde_lib.forecasting.model import Model, Setting, Unsuitable, check_sensors_inside, model_class
+from rbfpde_lib.forecasting.faults import cleaned
+from rbfpde_lib.forecasting.frames import even, part, sampled, scored_sites, time_step
+from rbfpde_lib.forecasting.model import Model, Setting, Unsuitable, check_region, model_class, peaks_of
 from rbfpde_lib.rbf.boundary import Boundary
 from rbfpde_lib.rbf.domains import Domain
 from rbfpde_lib.rbf.plane import functions_on_plane, on_plane
@@ -53,12 +54,13 @@ def fit(
         raise ValueError(
             f"{', '.join(options)}: not an option of every method. Check the spelling, or name the method."
         )
-    runs = [without_spikes(run) for run in all_readings(data)]
+    runs = all_readings(data)
     chart, names = runs[0].chart, runs[0].names
     domain, boundary = on_plane(chart, domain, boundary)
-    for run in runs:
-        check_sensors_inside(run, domain)
-    peaks = np.max([np.nanmax(np.abs(run.values), axis=(0, 1)) for run in runs], axis=0)
+    for k, run in enumerate(runs):
+        check_region(run, domain, boundary)
+        runs[k] = cleaned(run, domain)
+    peaks = np.max([peaks_of(run) for run in runs], axis=0)
     setting = Setting(names, chart, time_step(runs), domain, boundary, tuple(peaks.tolist()))
     if "forcing" in options:
         options["forcing"] = functions_on_plane(chart, options["forcing"])
@@ -69,10 +71,10 @@ def fit(
 
 @dataclass(frozen=True)
 class Trial:
-    """Runs to learn from, and pairs of a history and the ``(steps, N, M)`` frames that followed it."""
+    """Runs to learn from, and cases: a history, n points, and the ``(steps, n, M)`` frames to come."""
 
     runs: list[Readings]
-    cases: list[tuple[Readings, Array]]
+    cases: list[tuple[Readings, Array, Array]]
     scale: Array
 
     @classmethod
@@ -82,26 +84,35 @@ class Trial:
         kept = runs[:-held] if held else [part(run, slice(-(len(run.t) // -4) * 3)) for run in runs]
         cases = []
         for k in range(len(runs) - (held or len(runs)), len(runs)):
-            run = even(runs[k], dt)
+            run, sites = even(runs[k], dt), scored_sites(runs[k])
             first = max(order or 0, 3) if held else int(np.searchsorted(run.t, kept[k].t[-1] + dt / 2))
             steps = min((len(run.t) - first) // 2, 100 if held else 24)
             for start in np.unique(np.linspace(first, len(run.t) - steps, 3 if held else 12).astype(int)):
-                history, future = part(run, slice(start)), run.values[start : start + steps]
+                history, future = part(run, slice(start)), run.values[start : start + steps, sites]
                 if np.isfinite(future).any() and np.isfinite(history.values[-1]).any(axis=0).all():
-                    cases.append((history, future))
-        scale = np.max([np.nanstd(run.values, axis=(0, 1)) for run in runs], axis=0)
+                    cases.append((history, run.points[sites], future))
+        some = [sampled(run.values, run.values[0].size) for run in runs]
+        scale = np.fmax.reduce([np.nanstd(values, axis=(0, 1)) for values in some])
         return cls(kept, cases, np.where(scale > 0, scale, 1))
 
     def error(self, model: Model) -> float:
         """The RMS error over the data's standard deviation; infinite if a forecast diverges."""
         squares, setting = [], model.setting
-        for history, future in self.cases:
+        for history, points, future in self.cases:
             with np.errstate(over="ignore", invalid="ignore"):
-                mean, _ = model.predict(
-                    history, len(future), history.points, setting.domain, setting.boundary
-                )
+                mean, _ = model.predict(history, len(future), points, setting.domain, setting.boundary)
                 squares.append((((mean - future) / self.scale) ** 2)[np.isfinite(future)])
         return float(np.nan_to_num(np.sqrt(np.concatenate(squares).mean()), nan=np.inf, posinf=np.inf))
+
+
+def _unresolved(linear: Any, runs: list[Readings], error: float) -> bool:
+    """Whether a record is long enough to learn each sensor by itself, and too coarse to take derivatives of.
+
+    The sensors are too coarse if interpolation to one of them misses half its swing, and twice as much as
+    the linear model's forecasts do.
+    """
+    long = max(len(run.t) / len(run.points) for run in runs) >= 20
+    return linear is not None and long and linear.stations.unexplained() > max(0.5, 2 * error)
 
 
 def _choose(runs: list[Readings], setting: Setting, order: int | None, seed: int) -> Model:
@@ -120,8 +131,13 @@ def _choose(runs: list[Readings], setting: Setting, order: int | None, seed: int
             notes[method] = str(reason)
         return errors.get(method, np.inf)
 
-    linear, equation = attempt("linear"), attempt("equation", insist=False)
-    if equation < linear / 2 or linear < 0.02:
+    linear = attempt("linear")
+    if _unresolved(models.get("linear"), trial.runs, linear):
+        notes["equation"] = notes["neural"] = (
+            "Not tried: in this long record a sensor's own past says far more than its neighbours do, and "
+            "this method relies on the neighbours."
+        )
+    elif (equation := attempt("equation", insist=False)) < linear / 2 or linear < 0.02:
         notes["neural"] = "Not trained: a quicker method leaves it little to gain."
     elif attempt("neural", effort=PROBE) < 0.9 * min(linear, equation):
         attempt("neural")

@@ -1,6 +1,5 @@
-"""Readings made ready for a method: the time step, even frames, spikes."""
+"""Readings made ready for a method: the time step, even frames, samples."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,7 @@ def time_step(runs: list[Readings]) -> float:
     """The usual time from one reading of a sensor to its next."""
     steps = []
     for run in runs:
-        seen = np.isfinite(run.values).sum(axis=2) > 0
+        seen = np.isfinite(run.values).any(axis=2)
         seen = seen[:, np.argsort(-seen.sum(axis=0))[:32]]
         steps += [np.diff(run.t[column]) for column in seen.T]
     gaps = np.concatenate(steps)
@@ -60,26 +59,14 @@ def even(run: Readings, dt: float) -> Readings:
     return replace(run, t=t, values=values)
 
 
-def without_spikes(run: Readings) -> Readings:
-    """Drops lone readings that lie over five times the range of nearly all the others outside it."""
-    if len(run.t) < 3:
-        return run
-    values = run.values
-    for m, name in enumerate(run.names):
-        field = values[..., m]
-        low, high = np.nanquantile(field, [0.01, 0.99])
-        reach = 5 * (high - low)
-        frame, site = np.nonzero((field < low - reach) | (field > high + reach))
-        last = len(field) - 1
-        # The first frame is spared: a sharp starting state that spreads at once looks just like a spike.
-        beside = field[[np.abs(frame - 1), last - np.abs(last - frame - 1)], site]
-        lone = ~(np.abs(beside - field[frame, site]) < reach).any(axis=0) & (frame > 0)
-        lone &= ~((beside < low - reach) | (beside > high + reach)).any(axis=0)
-        if reach > 0 and lone.any():
-            warnings.warn(f"{lone.sum()} spikes in {name!r} are treated as missing readings.", stacklevel=3)
-            values = values.copy()
-            values[frame[lone], site[lone], m] = np.nan
-    return replace(run, values=values)
+def sampled(frames: np.ndarray, size: int) -> np.ndarray:
+    """Enough frames of ``size`` values for a statistic: a million values, or else 32 frames."""
+    return scattered(frames, max(1_000_000 // size, 32))
+
+
+def scored_sites(run: Readings) -> np.ndarray:
+    """Up to 500 sensors to score forecasts at, the same ones in whatever order they are listed."""
+    return np.sort(scattered(np.lexsort(run.points.T), 500))
 
 
 def part(run: Readings, frames: slice) -> Readings:

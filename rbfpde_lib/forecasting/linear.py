@@ -16,7 +16,7 @@ from rbfpde_lib.rbf.boundary import Boundary
 from rbfpde_lib.rbf.domains import Domain
 
 WIDTH = 1400  # lags times components
-MOST_FRAMES = 20_000  # a longer record is sampled in stretches
+MOST_FRAMES, MOST_READINGS = 20_000, 40_000_000  # a larger record is sampled in stretches
 PERIODS = 86400 * np.array([1, 1 / 2, 365.25, 365.25 / 2])
 RECENT = 96  # frames of history by which the band is widened in rough weather
 
@@ -80,12 +80,13 @@ class LinearModel(Model):
             lags = order or min(longest, 4)
             anomalies = cyclic if cyclic.quick_error(lags) < 0.95 * anomalies.quick_error(lags) else anomalies
 
-        record, members = anomalies.record, []
-        for lags in (
-            [order] if order else sorted({min(lags, longest, WIDTH // len(anomalies.basis)) for lags in LAGS})
-        ):
+        record, members, near = anomalies.record, [], dict[bool, int]()
+        choices = {min(lags, longest, WIDTH // len(anomalies.basis)) for lags in LAGS}
+        for lags in [order] if order else sorted(choices):
             ridge = Ridge(record, lags)
-            members += [(lags, ridge.tuned(graded=graded)) for graded in (False, True)]
+            for graded in (False, True):
+                found, near[graded] = ridge.tuned(graded=graded, near=near.get(graded))
+                members.append((lags, found))
         leads = np.unique(np.geomspace(1, np.clip(0.75 * record.room.max(), 1, 256), 20).round().astype(int))
         held_out = [
             record.forecasts(found[:-1], lags, max(leads[-1], record.horizon)) for lags, found in members
@@ -94,11 +95,11 @@ class LinearModel(Model):
         if not np.isfinite(errors[0]) or not (record.age[record.origins] >= members[-1][0] - 1).any():
             raise Unsuitable("The record has too few readings in a row to check a linear model on.")
         counts = np.array([lags for lags, _ in members])
-        ages = np.where(counts < counts[-1], 2 * counts, np.inf)
-        blends = (
-            sum(w * held_out[j][:, leads - 1] for j, w in _weights(errors[: k + 1]))
-            for k in range(len(members))
-        )
+        tables = []
+        for usable in range(2, len(members) + 1, 2):  # a history allows both penalties of a lag, or neither
+            blend = np.sum([w * held_out[j][:, leads - 1] for j, w in _weights(errors[:usable])], axis=0)
+            age = 2 * counts[usable - 1] if usable < len(members) else np.inf
+            tables += [anomalies.variances(blend, leads, age).astype(np.float32)] * 2
         return cls(
             setting,
             stations,
@@ -109,12 +110,7 @@ class LinearModel(Model):
             counts,
             errors,
             leads,
-            np.array(
-                [
-                    anomalies.variances(np.asarray(blend), leads, age)
-                    for blend, age in zip(blends, ages, strict=True)
-                ]
-            ),
+            np.array(tables),
             [found[-1] for _, found in members],
             [array for spread in anomalies.spreads for array in spread],
         )
@@ -172,7 +168,7 @@ class LinearModel(Model):
 
     def _variance(self, usable: int, leads: np.ndarray) -> Array:
         """Measured at some leads; past the last it grows like a random walk's, up to the data's own."""
-        table = self.variances[usable - 1]
+        table = self.variances[usable - 1].astype(float)
         where = np.interp(leads, self.leads, np.arange(len(self.leads)))
         below, share = where.astype(int), where[:, None] % 1
         within = (1 - share) * table[below] + share * table[(below + 1).clip(max=len(table) - 1)]
@@ -197,9 +193,9 @@ class LinearModel(Model):
 
 
 def _stretches(runs: list[Readings]) -> list[Readings]:
-    """At most about `MOST_FRAMES` frames, from all over the record."""
-    stride = -(-sum(len(run.t) for run in runs) // MOST_FRAMES)
-    size = MOST_FRAMES // 10
+    """At most about `MOST_FRAMES` frames and `MOST_READINGS` readings, from all over the record."""
+    most = int(np.clip(MOST_READINGS // runs[0].values[0].size, 200, MOST_FRAMES))
+    stride, size = -(-sum(len(run.t) for run in runs) // most), max(most // 10, 100)
     pieces = [part(run, slice(k, k + size)) for run in runs for k in range(0, len(run.t), size)]
     return runs if stride == 1 else pieces[::-stride][::-1]
 

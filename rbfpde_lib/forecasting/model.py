@@ -10,19 +10,22 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
 from rbfpde_lib.data.files import PathLike
 from rbfpde_lib.data.layout import (
     Array,
     Chart,
     Readings,
+    as_runs,
+    field_names,
     is_sensors,
     sensor_dataset,
     site_positions,
     to_readings,
 )
-from rbfpde_lib.forecasting.frames import without_spikes
-from rbfpde_lib.rbf.boundary import Boundary
+from rbfpde_lib.forecasting.faults import cleaned, stuck_at
+from rbfpde_lib.rbf.boundary import Boundary, conditions_for
 from rbfpde_lib.rbf.domains import Domain
 from rbfpde_lib.rbf.plane import functions_on_plane, on_plane
 
@@ -117,30 +120,29 @@ class Model(ABC):
             NaN.
         """
         setting, chart = self.setting, self.setting.chart
-        if not isinstance(history, xr.Dataset):
+        if not isinstance(history, xr.Dataset | xr.DataArray):
             raise TypeError(f"The history must be one xarray.Dataset; got a {type(history).__name__}.")
-        if not isinstance(steps, int | np.integer) or steps < 1:
-            raise ValueError(f"steps must be a whole number, at least 1; got {steps!r}.")
         if boundary is None and setting.boundary_lost:
             raise ValueError(
                 "This model's boundary had a function, which a file can't hold. Pass boundary= again."
             )
-        past = without_spikes(to_readings(history, chart, setting.names))
+        [history] = as_runs(history)
         domain, boundary = on_plane(chart, domain, boundary)
         domain, boundary = domain or setting.domain, setting.boundary if boundary is None else boundary
-        check_sensors_inside(past, domain)
-        places = site_positions(history, chart) if at is None else _places(at, past, domain)
-        if (size := steps * len(places) * len(setting.names)) > MOST_VALUES:
-            raise ValueError(
-                f"This forecast has {size:,} values; the limit is {MOST_VALUES:,}. Ask for it in parts."
-            )
+        read = to_readings(history, chart, setting.names)
+        check_region(read, domain, boundary)
+        places = checked_places(history, chart, steps, at, domain)
+        past = cleaned(read, domain)
         if "forcing" in options:
             options["forcing"] = functions_on_plane(chart, options["forcing"])
         with np.errstate(over="ignore", invalid="ignore"):
             mean, std = self.predict(past, int(steps), chart.project(places), domain, boundary, **options)
 
         names = setting.names[: mean.shape[2]]
-        peaks = np.fmax(np.nanmax(np.abs(past.values), axis=(0, 1)), setting.peaks or np.inf)[: len(names)]
+        if at is None:  # a stuck sensor will go on reading the same
+            levels = stuck_at(read, domain)[:, : len(names)]
+            mean = np.where(np.isnan(levels), mean, levels)
+        peaks = np.fmax(peaks_of(read), setting.peaks or np.inf)[: len(names)]
         sound = (np.isfinite(mean) & (np.abs(mean) <= RUNAWAY * np.where(peaks > 0, peaks, np.inf))).all(
             axis=(1, 2)
         )
@@ -185,34 +187,53 @@ def model_class(method: str) -> type[Model]:
     return getattr(import_module(f"rbfpde_lib.forecasting.{method}"), f"{method.title()}Model")
 
 
-def check_sensors_inside(run: Readings, domain: Domain | None) -> None:
+def peaks_of(run: Readings) -> Array:
+    """Each variable's largest size."""
+    return np.fmax(np.nanmax(run.values, axis=(0, 1)), -np.nanmin(run.values, axis=(0, 1)))
+
+
+def check_region(run: Readings, domain: Domain | None, boundary: Boundary | None) -> None:
     """A gauge on a roughly drawn shore may lie a little outside; more than that is a mistake."""
-    if (
-        domain is not None
-        and (depth := domain.depth(run.points)).min() < -0.05 * np.ptp(domain.bounds, axis=1).max()
-    ):
+    if boundary is not None and not (isinstance(boundary, str) and boundary == "periodic"):
+        for name in run.names:
+            conditions_for(boundary, name)
+    if domain and (depth := domain.depth(run.points)).min() < -0.05 * np.ptp(domain.bounds, axis=1).max():
         place = run.chart.unproject(run.points)[depth.argmin()]
         raise ValueError(
             f"The sensor at {place} is outside the domain. Give a domain that holds all the sensors."
         )
 
 
-def _places(at: ArrayLike, past: Readings, domain: Domain | None) -> Array:
-    coords = past.chart.coords
-    places = np.asarray(at, dtype=float)
+def checked_places(
+    history: xr.Dataset, chart: Chart, steps: int, at: ArrayLike | None, domain: Domain | None
+) -> Array:
+    """Where to forecast, in the data's coordinates, if that can be done. ``domain`` is on the plane."""
+    if not isinstance(steps, int | np.integer) or steps < 1:
+        raise ValueError(f"steps must be a whole number, at least 1; got {steps!r}.")
+    coords, sites = chart.coords, site_positions(history, chart)
+    places = np.asarray(sites if at is None else at, dtype=float)
     places = places.reshape(-1, 1) if len(coords) == 1 and places.ndim < 2 else np.atleast_2d(places)
     if places.shape[1:] != (len(coords),) or not places.size or not np.isfinite(places).all():
         raise ValueError(
             f"at must hold finite points of shape (n, {len(coords)}), as {coords}; got {places.shape}."
         )
-    points = past.chart.project(places)
+    if (size := steps * len(places) * len(field_names(history))) > MOST_VALUES:
+        raise ValueError(
+            f"This forecast has {size:,} values, and would need about {5e-8 * size:,.0f} GB. The limit is "
+            f"{MOST_VALUES:,}. Ask for fewer steps, or for the points in parts."
+        )
+    if at is None:
+        return places
+    points, sensors = chart.project(places), chart.project(sites)
     if domain is None:
-        low, high = past.points.min(axis=0), past.points.max(axis=0)
+        low, high = sensors.min(axis=0), sensors.max(axis=0)
         outside = np.linalg.norm(points - points.clip(low, high), axis=1) > np.linalg.norm(high - low)
         where = "further from the sensors than they are from each other"
     else:
-        own = (points[:, None] == past.points[~domain.contains(past.points)]).all(axis=2).any(axis=1)
-        outside, where = ~domain.contains(points) & ~own, "outside the domain"
+        outside, where = (
+            ~domain.contains(points) & (KDTree(sensors).query(points)[0] > 0),
+            "outside the domain",
+        )
     if outside.any():
         raise ValueError(
             f"{outside.sum()} of the points in `at`, such as {places[outside][0]}, are {where}. Check their "

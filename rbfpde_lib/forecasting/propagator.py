@@ -16,6 +16,7 @@ LAGS = (1, 2, 3, 4, 8, 16, 32, 64)
 FOLDS = 4
 HORIZON = 24
 ORIGINS = 160
+NARROW = 128  # lags times components
 PENALTIES = 10.0 ** np.arange(-10, 3)
 
 
@@ -134,13 +135,16 @@ class Ridge:
     def solve(self, system: int, penalty: float, graded: bool) -> Array:
         gram, unexplained, prior = self.systems[system]
         weights = np.append(np.outer(np.arange(1, self.lags + 1), self.weakness) ** graded, 1)
-        penalised = gram + np.diag(penalty * weights * max(np.diag(gram)[:-1].mean(), 1e-3))
-        return prior + cho_solve(cho_factor(penalised, overwrite_a=True, check_finite=False), unexplained)
+        penalised = gram.copy().T  # in the order that LAPACK factorises in place
+        penalised[np.diag_indices_from(gram)] += penalty * weights * max(np.diag(gram)[:-1].mean(), 1e-3)
+        factor = cho_factor(penalised, lower=True, overwrite_a=True, check_finite=False)
+        return prior + cho_solve(factor, unexplained, check_finite=False)
 
-    def tuned(self, *, graded: bool) -> list[Array]:
-        """The propagators, by fold and last for all, at the best penalty.
+    def tuned(self, *, graded: bool, near: int | None = None) -> tuple[list[Array], int]:
+        """The propagators, by fold and last for all, and the place of their penalty in `PENALTIES`.
 
-        A ``graded`` penalty is heavier on far lags and on weak components.
+        A ``graded`` penalty is heavier on far lags and on weak components. A wide system is costly, so its
+        search walks downhill from ``near``, the best place for fewer lags.
         """
         tried: dict[int, tuple[float, list[Array]]] = {}
 
@@ -153,12 +157,14 @@ class Ridge:
                 tried[k] = attempt([self.solve(fold, PENALTIES[k], graded) for fold in range(FOLDS)])
             return min(tried, key=lambda k: (tried[k][0], -k))
 
-        coarse = best_of(range(0, len(PENALTIES), 2))
-        best = best_of(range(coarse - 1, coarse + 2))
+        wide = self.lags * len(self.weakness) > NARROW
+        best = near if near is not None and wide else best_of(range(0, len(PENALTIES), 2))
+        while (better := best_of(range(best - 1, best + 2))) != best:
+            best = better
         error, propagators = tried[best]
         propagators.append(self.solve(FOLDS, PENALTIES[best], graded))
         # Growth too slow to show within the horizon would ruin a long forecast. Keep it only if it is real.
         if 1 < (factor := growth(propagators[-1])) < 2:
             stable = [damped(propagator, factor) for propagator in propagators]
-            return stable if attempt(stable[:-1])[0] < 1.2 * error else propagators
-        return propagators
+            propagators = stable if attempt(stable[:-1])[0] < 1.2 * error else propagators
+        return propagators, best

@@ -77,6 +77,12 @@ class Stations:
                 )
         return means, variances
 
+    def unexplained(self) -> float:
+        """The error of interpolating each station from the others, over the stations' swings in time."""
+        missed = np.array([field.residuals.var(axis=1).mean() for field in self.interpolants])
+        swings = np.nanmean(self.sample.var(axis=0), axis=0)
+        return float(np.sqrt(missed / np.where(swings > 0, swings, np.inf)).min())
+
     def _liveliness(self, m: int, at: Array) -> Array:
         """The field's variance near each point over the network's: a bay may have a far larger tide."""
         alive = np.isfinite(self.sample[0, :, m])

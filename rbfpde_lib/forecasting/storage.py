@@ -68,7 +68,13 @@ def load(path: PathLike) -> Model:
         ) from None
     if metadata.get("sha256") != _digest(metadata.get("model", ""), arrays):
         raise ValueError(f"{path.name} is damaged: it doesn't match its checksum. Copy or save it again.")
-    header = json.loads(metadata["model"])
+    try:
+        return _restored(json.loads(metadata["model"]), arrays)
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise ValueError(f"{path.name} is not a model that this rbfpde_lib saved ({error!r}).") from error
+
+
+def _restored(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
     coords, centre, epoch = (header["chart"][key] for key in ("coords", "centre", "epoch"))
     chart = Chart(tuple(coords), centre and tuple(centre), epoch)
     domain = header["domain"] and Domain.from_dict(header["domain"])
@@ -84,7 +90,8 @@ def load(path: PathLike) -> Model:
 def _digest(text: str, arrays: dict[str, np.ndarray]) -> str:
     digest = hashlib.sha256(text.encode())
     for name in sorted(arrays):
-        digest.update(f"{name}{arrays[name].shape}".encode() + arrays[name].tobytes())
+        digest.update(f"{name}{arrays[name].shape}".encode())
+        digest.update(arrays[name].tobytes())
     return digest.hexdigest()
 
 

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
 from rbfpde_lib.data.layout import Array, Chart, site_positions
-from rbfpde_lib.forecasting.backtest import BAND
 from rbfpde_lib.forecasting.model import Model
+from rbfpde_lib.forecasting.scores import BAND
 from rbfpde_lib.show.pictures import COLOURS
 
 plain_text: Any = plt.rc_context({"text.parse_math": False})

@@ -28,6 +28,7 @@ def say_warnings() -> None:
             say(str(message), alarm=True)
 
     warnings.showwarning = show
+    warnings.filterwarnings("ignore", "Glyph .* missing from")  # one for each letter that a plot can't draw
 
 
 def table(rows: pd.DataFrame) -> None:

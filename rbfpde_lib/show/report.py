@@ -9,21 +9,23 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import papermill
 import zmq
 from jupyter_client import AsyncKernelManager
 from jupyter_client.kernelspec import KernelSpecManager
+from nbclient.exceptions import DeadKernelError
 from nbconvert import HTMLExporter
+
+from rbfpde_lib.data.files import staged
 
 PACKAGE = Path(__file__).parents[1]
 # A wheel carries the templates inside the package; in a checkout they lie beside it.
 TEMPLATES = (
     PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "notebooks/templates"
 )
-TEXT = ("time", "coords", "values", "site", "sites", "decimal")  # a column may well be called 1
+TEXT = ("time", "coords", "values", "site", "sites", "decimal", "time_units")  # a column may well be called 1
 PAGE = """{% extends "lab/index.html.j2" %}
 {% block html_head_js %}{% endblock %}{% block html_head_js_mathjax %}{% endblock %}
 {% block html_head_js_mermaidjs %}<style>main { max-width: 62em; margin: auto }</style>{% endblock %}
@@ -41,12 +43,11 @@ class OwnKernel(AsyncKernelManager):
 
 def report(template: str, data: str, out: Path, parameters: Mapping[str, Any]) -> Path:
     """Nothing in ``out`` is replaced until the whole notebook has run."""
-    out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out, prefix=".partial-") as staging:
+    with staged(out) as staging:
         notebook = papermill.execute_notebook(
             TEMPLATES / f"{template}.ipynb",
             None,
-            {**parameters, "data": data, "out": staging},
+            {**parameters, "data": data, "out": str(staging)},
             kernel_name="python3",
             progress_bar={"desc": template, "leave": False, "disable": None},
             kernel_manager_class=OwnKernel,
@@ -61,8 +62,6 @@ def report(template: str, data: str, out: Path, parameters: Mapping[str, Any]) -
         )
         page = exporter.from_notebook_node(notebook, {"metadata": {"name": f"{template.title()} report"}})[0]
         Path(staging, "report.html").write_text(page, encoding="utf-8")
-        for file in Path(staging).iterdir():
-            file.replace(out / file.name)
     return out / "report.html"
 
 
@@ -90,6 +89,8 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(f"Stopped: {error.evalue}" if expected else str(error))
     except OSError as error:
         sys.exit(f"Stopped: {error}")
+    except (KeyboardInterrupt, DeadKernelError):
+        sys.exit(f"Stopped: the run was interrupted, or ran out of memory. Nothing in {out} was replaced.")
 
 
 if __name__ == "__main__":

@@ -200,6 +200,13 @@ def test_grids_from_every_format(tmp_path):
         rp.read(tmp_path / "e.npy")
 
 
+def test_chunks_leave_the_readings_on_disk(tmp_path):
+    GRID.isel(y=slice(None, None, -1)).to_netcdf(tmp_path / "a.nc")
+    data = rp.read(tmp_path / "a.nc", chunks={"t": 2}, missing=4)
+    assert data["u"].chunks[0] == (2, 2, 1)
+    xr.testing.assert_equal(data.compute(), GRID.where(GRID["u"] != 4))
+
+
 def test_a_square_meshgrid_is_not_transposed_and_time_is_never_guessed(tmp_path):
     x, y = np.meshgrid(np.arange(4.0), np.arange(4.0))
     np.savez(tmp_path / "a.npz", X=x, Y=y, t=np.arange(3), u=field(np.arange(3), x[..., None], y[..., None]))

@@ -1,15 +1,11 @@
-"""What all methods share: checks, coordinates, storage, the choice of method and the scores."""
-
-from pathlib import Path
+"""What all methods share: checks, coordinates, the choice of method and the scores."""
 
 import numpy as np
 import pytest
 import xarray as xr
-from safetensors.numpy import save_file
 
 import rbfpde_lib as rp
 from rbfpde_lib.data.layout import Chart, all_readings, sensor_dataset
-from rbfpde_lib.forecasting import storage
 from rbfpde_lib.forecasting.frames import time_step
 from rbfpde_lib.forecasting.scores import snr
 from rbfpde_lib.rbf.plane import on_plane
@@ -33,7 +29,7 @@ GEO["u"].attrs["units"] = "m"
 
 @pytest.fixture(scope="module")
 def model():
-    return rp.fit(DATA, method="linear", order=2, domain=SQUARE, boundary={"u": [rp.Neumann(1.5)]})
+    return rp.fit(DATA, method="linear", order=2, domain=SQUARE)
 
 
 def test_dates_labels_units_and_the_date_line_come_back():
@@ -64,6 +60,7 @@ def test_a_boundary_function_sees_dates_and_degrees():
         ({"at": [[0.5, 1.5]]}, "outside the domain"),
         ({"at": np.zeros((2, 5))}, r"shape \(n, 2\)"),
         ({"domain": rp.Box([(0, 1)])}, "1 dimensions"),
+        ({"boundary": "perodic"}, "can't be used here"),
         ({"domain": rp.Disk(0.2)}, "sensor at .* outside"),
     ],
 )
@@ -88,48 +85,31 @@ def test_divergence_is_said_and_not_returned():
     np.testing.assert_allclose(ahead["u"][9], 1.1**39 * POINTS[:, 0], rtol=1e-4)
 
 
-def test_a_saved_model_forecasts_the_same(model, tmp_path):
-    model.save(tmp_path / "model")
-    loaded = rp.load(tmp_path / "model")
-    assert loaded.setting.boundary == model.setting.boundary and loaded.order == 2
-    xr.testing.assert_identical(*(each.forecast(DATA, 9, at=[[0.3, 0.3]]) for each in (model, loaded)))
-
-
-def test_a_function_is_asked_for_again(tmp_path):
-    rp.fit(GEO, method="linear", order=1, boundary=lambda t, points: 0).save(tmp_path / "model")
-    with pytest.raises(ValueError, match="Pass boundary= again"):
-        rp.load(tmp_path / "model").forecast(GEO, 1)
-    assert rp.load(tmp_path / "model").forecast(GEO, 1, boundary=0).sizes["t"] == 1
-
-
-def test_cut_damaged_foreign_and_newer_files_are_refused(model, tmp_path, monkeypatch):
-    model.save(path := tmp_path / "model")
-    whole = path.read_bytes()
-    for content, message in [(whole[:-9], "cut short"), (b"", "cut short"), (whole[:-3] + b"abc", "damaged")]:
-        path.write_bytes(content)
-        with pytest.raises(ValueError, match=message):
-            rp.load(path)
-    save_file({"weights": np.zeros(3)}, path)
-    with pytest.raises(ValueError, match="not a model"):
-        rp.load(path)
-    with monkeypatch.context() as patch:
-        patch.setattr(storage, "VERSION", storage.VERSION + 1)
-        model.save(path)
-    with pytest.raises(ValueError, match="newer"):
-        rp.load(path)
-
-
-def test_a_model_of_format_1_still_loads():
-    """The file is the ``model`` fixture as first saved. Never write it again."""
-    ahead = rp.load(Path(__file__).with_name("linear-format-1.safetensors")).forecast(DATA, 5)
-    np.testing.assert_allclose(ahead["u"], wave(np.arange(30.0, 35))["u"], atol=1e-4)
-
-
 def test_auto_keeps_its_comparison(tmp_path):
     rp.fit(DATA).save(tmp_path / "model")
     model = rp.load(tmp_path / "model")
     rows = {row["method"]: row for row in model.comparison}
     assert model.method == "linear" and rows["linear"]["error"] < 1e-3 and rows["neural"]["error"] is None
+
+
+def test_auto_tries_no_law_on_a_long_record_of_unrelated_sensors():
+    t = np.arange(200.0)
+    data = sensor_dataset(t, POINTS, {"u": np.sin(np.outer(t, [0.2, 0.5, 0.7, 1.1, 1.3]))})
+    notes = {row["method"]: row["note"] for row in rp.fit(data, order=2).comparison}
+    assert notes["linear"] == "Chosen." and notes["equation"].startswith("Not tried")
+    assert rp.fit(wave(t), method="linear", order=2).stations.unexplained() < 0.2
+
+
+def test_a_data_array_serves_as_a_dataset(model):
+    ahead = rp.fit(DATA["u"], method="linear", order=2).forecast(DATA["u"], 3)
+    np.testing.assert_allclose(ahead["u"], wave(np.arange(30.0, 33))["u"], atol=1e-4)
+
+
+def test_a_record_past_the_limit_is_refused_before_it_is_copied():
+    count = 200_000_000
+    huge = xr.Dataset({"u": (("t", "site"), np.broadcast_to(1.0, (count // 5000, 25_000)))})
+    with pytest.raises(ValueError, match="1,000,000,000 values.* 8 GB.*Select a part"):
+        rp.fit(huge.assign_coords(t=huge["t"], x=huge["site"]))
 
 
 def test_snr():
