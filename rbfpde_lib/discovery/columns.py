@@ -10,7 +10,7 @@ import numpy as np
 
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.discovery.bases import Splines, Windows, along, blur, outer
-from rbfpde_lib.discovery.spectrum import PRECISION, Pattern, line, wiener_gain
+from rbfpde_lib.discovery.spectrum import PRECISION, Pattern, wiener_gain
 from rbfpde_lib.equations.terms import Term, Token, apply
 
 Orders = tuple[int, ...]  # of a derivative, along each axis
@@ -64,8 +64,9 @@ class Patch:
         self.gains: dict[str, Array] = {}  # of the Wiener filter
         self.measured: dict[str, Array] = {}  # the unfiltered fields at the nodes
         self.variances: dict[str, Array] = {}  # of the noise at the nodes, times the volume of a cell
-        self.stripes: dict[str, dict[int, float]] = {}  # likewise, of offsets along each axis
+        self.stripes: dict[str, dict[int, Array]] = {}  # the square root of the same, for each axis's stripes
         self.noise: dict[str, float] = {}
+        self.correlated = [pattern.correlated for pattern in patterns.values()]
         self._reduce(grid, splines, fields, patterns)
 
     def _reduce(
@@ -101,10 +102,17 @@ class Patch:
             level = scale * along(rest, (widths[None] for widths in cells)).item() / size
             self.variances[name] = 0.95 * scale * along(rest, means) + 0.05 * level
             self.gains[name] = wiener_gain(self.coefficients[name], level * excess)
-            self.stripes[name] = {k: v * cells[k].mean() for k, v in patterns[name].stripes.items()}
-            for k, density in self.stripes[name].items():
-                modes, area = line(k, len(grid)), prod(map(np.sum, cells)) / cells[k].sum()
-                self.gains[name][modes] = wiener_gain(self.coefficients[name][modes], density * area)
+            self.stripes[name] = {}
+            for k, size_across in patterns[name].stripes.items():
+                across = [(b.analysis, at[0]) for b, at in zip(splines, self.splines, strict=True)]
+                across[k] = np.sqrt(cells[k].mean()) * np.eye(1), np.eye(1)
+                modes = along(size_across, (analysis for analysis, _ in across))
+                self.stripes[name][k] = along(modes, (synthesis for _, synthesis in across))
+                for index in np.argwhere(modes**2 > level):
+                    line = (*index[:k], slice(None), *index[k + 1 :])
+                    self.gains[name][line] = wiener_gain(
+                        self.coefficients[name][line], modes[line].item() ** 2
+                    )
             kept = self.gains[name] + (1 - self.gains[name]) * tame
             self.measured[name] = self.values(kept * self.coefficients[name], (0,) * len(grid))
 

@@ -6,6 +6,8 @@ from importlib import import_module
 from inspect import Parameter, signature
 from typing import Any
 
+import xarray as xr
+
 from rbfpde_lib.data.layout import Chart, Data, all_readings, as_runs, field_names, is_sensors, to_grid
 from rbfpde_lib.discovery.result import Discovery
 from rbfpde_lib.discovery.space import Names, SearchSpace
@@ -65,7 +67,7 @@ def discover(
     """
     if method not in METHODS:
         raise ValueError(f"Unknown method {method!r}. Use one of {METHODS}.")
-    runs = as_runs(data)
+    runs = [run if is_sensors(run) else _squeezed(run) for run in as_runs(data)]
     chart, names = Chart.of(runs[0]), field_names(runs[0])
     if any(set(field_names(run)) != set(names) or set(run.dims) != set(runs[0].dims) for run in runs):
         raise ValueError("The runs have different variables or dimensions. Pass runs of one system.")
@@ -89,17 +91,29 @@ def discover(
             )
         found = _method("sensors", options)(all_readings(runs), space, seed=seed, **options)
     else:
+        from rbfpde_lib.discovery.gaps import without_dead
         from rbfpde_lib.discovery.posedness import ill_posed
 
-        runs = within_memory([run[list(names)] for run in runs])
-        grids = [
-            to_grid(run.squeeze("t", drop=True) if steady and "t" in run.dims else run, chart) for run in runs
-        ]
+        if odd := {dim for name in names for dim in runs[0][name].dims} - {"t", *chart.coords}:
+            raise ValueError(
+                f"The dimension {odd.pop()!r} is neither t nor a position. If it is the time, rename it to "
+                "t; if it counts runs, pass them as a list; or drop the variables that have it."
+            )
+        grids = [to_grid(run, chart) for run in within_memory([run[list(names)] for run in runs])]
+        for grid in () if steady else grids:
+            grid.fields.update({name: without_dead(grid.fields[name]) for name in space.fields})
         found = _method(method, options)(grids, space, seed=seed, **options)
         if found.reliable and any(ill_posed(found.equations, grid, space) for grid in grids):
             found = replace(found, reliable=False, reason=ILL_POSED)
 
     return replace(found.in_units(chart, steady=steady), method=found.method or method)
+
+
+def _squeezed(grid: xr.Dataset) -> xr.Dataset:
+    """Along an axis with one point there is no derivative. Latitude stays, since the chart needs it."""
+    return grid.squeeze(
+        [dim for dim, size in grid.sizes.items() if size == 1 and dim not in ("lon", "lat")], drop=True
+    )
 
 
 def _method(name: str, options: Mapping[str, Any]) -> Callable[..., Discovery]:

@@ -42,6 +42,20 @@ def boxes(missing: np.ndarray, most: int = 6) -> list[Box]:
     return [box for box in found if 8 * free[box].size >= free[found[0]].size]
 
 
+def without_dead(values: Array) -> Array:
+    """A ``(t, ...)`` field with NaN for stuck pixels, land written as a number, and blank frames.
+
+    A true node or a fixed edge is constant too, but the field's range grows from it, and doesn't jump.
+    """
+    for axes in (0, tuple(range(1, values.ndim))):
+        span = np.fmax.reduce(values, axes, keepdims=True) - np.fmin.reduce(values, axes, keepdims=True)
+        if (still := span == 0).any():
+            near, far = (ndimage.maximum_filter(np.nan_to_num(span), width) for width in (3, 5))
+            if (jumps := still & (near > 0.8 * far)).any():
+                values = np.where(ndimage.binary_propagation(jumps, mask=still), np.nan, values)
+    return values
+
+
 def outliers(values: Array, axes: Sequence[Array]) -> np.ndarray:
     """Readings that stand out from their neighbours along every axis, by far more than those around do."""
     every = values.size // 50_000 | 1

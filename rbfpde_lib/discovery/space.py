@@ -80,6 +80,11 @@ class SearchSpace:
         required = {name: read(wanted.get(name, ())) for name in fields}
         needed = [term for terms in required.values() for term in terms]
         added = read(tokens)
+        if derived := [t for term in (*added, *needed) for t in term if t.derivative and t.name in forcing]:
+            raise ValueError(
+                f"{derived[0]} is a derivative of a forcing, and the search takes none. Add it to the data "
+                "as a further forcing, as in data.assign(g=data.f.differentiate('x'))."
+            )
         if any(len(term) != 1 or term[0].derivative for term in added):
             raise ValueError("Each of tokens is a coordinate or a function, such as 'x' or 'sin(u)'.")
         implied = [token for term in (*added, *needed) for token in term if not token.derivative]

@@ -7,7 +7,7 @@ from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import dct, dctn
+from scipy.fft import dct, dctn, idctn
 
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.discovery.bases import along, effective_ranks
@@ -39,12 +39,7 @@ class Pattern(NamedTuple):
     """Noise that isn't independent from point to point, and that the residual of a fit would understate."""
 
     correlated: float  # its level in the coarse modes if neighbours share it, else 0
-    stripes: dict[int, float]  # by axis, the variance of offsets that vary along that axis alone
-
-
-def line(axis: int, dimension: int, beside: int = 0) -> tuple:
-    """The index of the modes that vary along one axis alone, or of those ``beside`` them."""
-    return tuple(slice(None) if k == axis else beside for k in range(dimension))
+    stripes: dict[int, Array]  # by axis, the size across the others of offsets that are random along it alone
 
 
 def signal_to_noise(values: Array, *, wary: bool = False) -> tuple[Array, Pattern]:
@@ -74,15 +69,25 @@ def signal_to_noise(values: Array, *, wary: bool = False) -> tuple[Array, Patter
             correlated = max(correlated, 1.4 * level)  # it is still rising there
     noise, stripes = correlated or levels[0], {}
     for axis, size in enumerate(values.shape if values.ndim > 1 else ()):
-        own, *beside = (modes[line(axis, values.ndim, k)] for k in range(3))
+        own, *beside = (np.moveaxis(modes, axis, -1)[(k,) * (values.ndim - 1)] for k in range(3))
         level = noise_in(own[size // 2 :])
         flat = noise_in(own[size // 8 : size // 4 + 1]) < 5 * level  # unlike the tail of a smooth field
         if flat and level > 4 * max(noise, *(noise_in(other[size // 2 :]) for other in beside)):
-            stripes[axis] = level**2 * size / values.size
-            own *= noise / level
+            profile = _profile(modes, axis, noise) * level
+            stripes[axis] = idctn(profile, norm="ortho")
+            modes *= noise / np.maximum(abs(profile), noise)
     if stripes:  # as in the residual, they also count as noise at each point
-        noise = np.sqrt(noise**2 + sum(stripes.values()))
+        noise = np.sqrt(noise**2 + sum(np.mean(size**2) for size in stripes.values()))
     return local_power(np.multiply(modes, 1 / noise, dtype=np.float32)), Pattern(correlated, stripes)
+
+
+def _profile(modes: Array, axis: int, noise: float) -> Array:
+    """The modes across an axis of its stripes' strength, the mean's being 1. Others tell of a drift."""
+    fine = np.moveaxis(modes, axis, 0)[modes.shape[axis] // 2 :]
+    mean = fine.reshape(len(fine), -1)[:, 0]
+    slopes = np.tensordot(mean, fine, 1) / (mean @ mean)
+    scatter = np.maximum(np.mean(fine**2, axis=0) - slopes**2 * np.mean(mean**2), noise**2)
+    return np.expand_dims(slopes * (slopes**2 * (mean @ mean) > 16 * scatter), axis)
 
 
 def noise_in(modes: Array, least: float = PRECISION) -> float:

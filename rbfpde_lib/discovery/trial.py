@@ -32,9 +32,9 @@ class Linearisation:
         )
         covariance = self._covariance()
         for name in self.weights:
-            for axis, density in self.patch.stripes[name].items():
+            for axis in self.patch.stripes[name]:
                 response = self._stripe_response(name, axis)
-                covariance += density * response * self.patch.windows[axis].weights @ response.T
+                covariance += response * self.patch.windows[axis].weights @ response.T
         covariance[np.diag_indices_from(covariance)] *= 1 + 1e-11
         self.factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
 
@@ -57,21 +57,22 @@ class Linearisation:
         for name, weights in self.weights.items():
             pull = np.sum([weight * spread(orders) for orders, weight in weights.items()], axis=0)
             changes[name] = patch.variances[name] * pull
-            for axis, density in patch.stripes[name].items():
+            for axis, size in patch.stripes[name].items():
                 across = (
                     np.eye(len(w.nodes)) if k == axis else w.weights[None]
                     for k, w in enumerate(patch.windows)
                 )
-                changes[name] += density * along(pull, across)
+                changes[name] += size * along(size * pull, across)
         return Estimate(patch, changes)
 
     def _stripe_response(self, name: str, axis: int) -> Array:
         """``(rows, nodes)``: how the rows change with an offset at one position on ``axis``."""
         windows, response = self.patch.windows, np.zeros(())
+        size = np.broadcast_to(self.patch.stripes[name][axis], self.patch.measured[name].shape)
         for orders, weight in self.weights[name].items():
             matrices = [w.integrals[k] for w, k in zip(windows, orders, strict=True)]
             matrices[axis] = np.eye(len(windows[axis].nodes))
-            others = np.moveaxis(along(weight + 0 * self.patch.measured[name], matrices), axis, -1)
+            others = np.moveaxis(along(weight * size, matrices), axis, -1)
             response = response + np.moveaxis(
                 others[..., None, :] * windows[axis].values[orders[axis]], -2, axis
             )

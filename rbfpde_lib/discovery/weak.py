@@ -7,7 +7,7 @@ from threadpoolctl import ThreadpoolController
 
 from rbfpde_lib.data.layout import Grid
 from rbfpde_lib.discovery import verdict
-from rbfpde_lib.discovery.columns import Estimate
+from rbfpde_lib.discovery.columns import Estimate, Patch
 from rbfpde_lib.discovery.descent import Descent
 from rbfpde_lib.discovery.patches import make_patches
 from rbfpde_lib.discovery.result import Discovery
@@ -26,18 +26,19 @@ def discover_weak(grids: list[Grid], space: SearchSpace, *, seed: int = 0) -> Di
     Integration by parts moves derivatives from the data to the test functions. The rows are weighted by
     the covariance that the noise gives them, so a true equation leaves a chi-square of about one a row.
     """
-    found = _discover(grids, space, seed, wary=False)
-    # Noise that neighbours share can pass for fine structure, which no equation then explains.
-    if not found.reliable and (again := _discover(grids, space, seed, wary=True)).reliable:
-        return again
+    orders = [space.time_order if axis == "t" else space.space_order for axis in grids[0].axes]
+    patches, counts = make_patches(grids, orders)
+    found = _discover(patches, counts, space, seed)
+    if not found.reliable:  # noise that neighbours share can pass for fine structure, which nothing explains
+        wary, counts = make_patches(grids, orders, wary=True)
+        differs = [patch.correlated for patch in wary] != [patch.correlated for patch in patches]
+        if differs and (again := _discover(wary, counts, space, seed)).reliable:
+            return again
     return found
 
 
-def _discover(grids: list[Grid], space: SearchSpace, seed: int, *, wary: bool) -> Discovery:
-    rng = np.random.default_rng(seed)
-    orders = [space.time_order if axis == "t" else space.space_order for axis in grids[0].axes]
-    patches, counts = make_patches(grids, orders, wary=wary)
-    estimates = [Estimate(patch) for patch in patches]
+def _discover(patches: list[Patch], counts: dict[str, int], space: SearchSpace, seed: int) -> Discovery:
+    rng, estimates = np.random.default_rng(seed), [Estimate(patch) for patch in patches]
     reports = {name: verdict.report(_search(estimates, space, name, rng), rng) for name in space.fields}
     faults = [report.fault for report in reports.values() if report.fault]
     sizes = patches[0].units.sizes

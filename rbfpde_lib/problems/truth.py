@@ -213,8 +213,8 @@ def _set_up(
         raise ValueError("count and steps must be at least 1.")
     if (size := 4e-9 * count * steps * nodes * len(names)) > 4:
         raise ValueError(
-            f"The frames would take {size:.1f} GB, and one call's limit is 4 GB. Lower count, steps or nodes, "
-            "or make several calls with different seeds."
+            f"The frames would take {size:.1f} GB, and one call's limit is 4 GB. Lower count, steps or "
+            "nodes, or make several calls with different seeds."
         )
     t, mesh = DT * np.arange(steps + 1, dtype=np.float64), Elements(domain, nodes, layer=layer)
     rows = [BoundaryRows(boundary, name, mesh.points[mesh.edge]) for name in names]

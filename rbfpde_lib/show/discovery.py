@@ -12,7 +12,7 @@ from rbfpde_lib.data.layout import Chart, is_sensors
 from rbfpde_lib.discovery.result import Discovery
 from rbfpde_lib.show.pictures import COLOURS, fields
 
-MOST_TERMS, MOST_SENSORS = 10, 4
+MOST_TERMS, MOST_SENSORS, MOST_PIXELS = 10, 4, 1000
 
 
 def evidence(found: Discovery, name: str) -> Figure:
@@ -57,6 +57,10 @@ def beside(panels: Mapping[str, xr.Dataset], name: str) -> list[Figure]:
     if not sensors:
         arrays = {
             title: u.isel({dim: u.sizes[dim] // 2 for dim in coords[2:]}) for title, u in arrays.items()
+        }
+        arrays = {
+            title: u.thin({dim: -(-size // MOST_PIXELS) for dim, size in u.sizes.items()})
+            for title, u in arrays.items()
         }
     u = next(iter(arrays.values()))
     if u.ndim == 1 and not sensors:

@@ -1,6 +1,6 @@
 import numpy as np
 
-from rbfpde_lib.discovery.gaps import boxes, fill, outliers
+from rbfpde_lib.discovery.gaps import boxes, fill, outliers, without_dead
 
 AXES = [np.linspace(0, 1, 60), np.linspace(0, 1, 90) ** 1.2]
 FIELD = 2 * np.sin(5 * AXES[0][:, None] + 1) * np.cos(9 * AXES[1])
@@ -26,6 +26,13 @@ def test_outliers_are_the_spikes():
     found = outliers(noisy + 5 * spikes, AXES)
     assert found[spikes].all()
     assert found.sum() < 1.3 * spikes.sum()
+
+
+def test_a_stuck_pixel_is_dead_and_a_node_is_not():
+    standing = np.sin(9 * AXES[0][:, None]) * np.sin(0.2 * (np.arange(90) - 30))
+    assert without_dead(standing) is standing
+    standing[:, 50] = 0
+    assert np.flatnonzero(np.isnan(without_dead(standing)).any(axis=0)).tolist() == [50]
 
 
 def test_fill_restores_a_smooth_field():

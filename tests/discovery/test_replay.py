@@ -34,3 +34,12 @@ def test_a_blow_up_is_said_and_the_time_before_it_is_kept():
 def test_an_ill_posed_equation_has_no_solution():
     check = replay({"u": Equation.parse("u_t = -1e6*u_xx")}, CASE.data)
     assert check.solution is None and "ill-posed" in check.message
+
+
+def test_a_large_grid_is_solved_where_it_varies(monkeypatch):
+    monkeypatch.setattr("rbfpde_lib.discovery.replay.SIDES", {1: 100})
+    t, x = np.linspace(0, 1, 60), np.linspace(0, 30, 300)
+    pulse = problems.fields.grid_dataset({"t": t, "x": x}, u=np.exp(-((x - 24 - t[:, None]) ** 2)))
+    check = replay({"u": Equation.parse("u_t = -u_x")}, pulse, frames=20)
+    assert check.solution.sizes == {"t": 20, "x": 100} and check.solution.x[0] > 20
+    assert check.errors["u"] < 2e-3 and "window" in check.message

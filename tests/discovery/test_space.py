@@ -41,3 +41,8 @@ def test_options():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         SearchSpace.of(["u"], ["x"], **options)
+
+
+def test_a_forcings_derivative_gets_its_remedy():
+    with pytest.raises(ValueError, match="f_x is a derivative of a forcing.*differentiate"):
+        SearchSpace.of(["u", "f"], ["x"], forcing="f", require="f_x")

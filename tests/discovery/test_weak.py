@@ -151,6 +151,10 @@ FLAWS = {
     "lost frames": lambda data, rng: data.where(draw(data, rng).isel(x=0) > 0.15),
     "land": lambda data, rng: data.where(abs(data.x - 3.5) > 0.3),
     "spikes": lambda data, rng: data + 20 * (draw(data, rng) < 0.02) * (draw(data, rng) - 0.5),
+    "dead pixel": lambda data, rng: data.where(data.x != data.x[40], 0),
+    "land as a number": lambda data, rng: data.where(abs(data.x - 3.5) > 0.3, -1),
+    "blank frame": lambda data, rng: data.where(data.t != data.t[20], 0),
+    "one level": lambda data, rng: data.expand_dims(z=[3.0]),
     "irregular": thinned,
     "stretched": lambda data, rng: data.isel(x=np.unique((127 * np.linspace(0, 1, 80) ** 1.4).astype(int))),
     "break in time": lambda data, rng: data.drop_isel(t=range(25, 40)),
@@ -165,6 +169,57 @@ FLAWS = {
 def test_flawed_data(flaw, level):
     rng = np.random.default_rng(0)
     check(rp.discover(FLAWS[flaw](add_noise(solved(BURGERS), level, rng), rng)), BURGERS, within=0.05)
+
+
+@pytest.mark.parametrize("along", ["x", ["t", "x", "y"]])
+def test_stripes_whose_strength_drifts(along):
+    data = add_noise(problems.wave_2d(48).data, 1.0, 1, scale="frame", along=along)
+    check(rp.discover(data), "u_tt = u_xx + u_yy", within=0.01)
+
+
+def test_faint_diffusion_is_found_or_doubted(public_data):
+    found = rp.discover(add_noise(rp.load_example("allen_cahn"), 0.2, 0))
+    assert "u_xx" in found.equations["u"].terms or (not found.reliable and "a faint u_xx" in found.reason)
+
+
+def test_a_close_rival_is_named():
+    found = rp.discover(add_noise(problems.random_pde(4).data, 2.0, 4))
+    assert not found.reliable and "leaves it open" in found.reason and " or " in found.reason
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_change_of_frame_in_two_dimensions(seed):
+    """Units, origins, directions, the order of the axes and of their points, and which axis is called x."""
+    rng = np.random.default_rng(seed)
+    data = add_noise(
+        solved("u_t = 0.1*u_xx + 0.2*u_yy - u*u_y", shape=(24, 28), frames=24, wavenumber=2.5), 0.05, seed
+    )
+    terms = rp.discover(data).equations["u"].terms
+    t, x, y, u = 10 ** rng.uniform(-12, 12, 4) * [1, *rng.choice([-1, 1], 3)]
+    axes = {
+        dim: unit * (data[dim] + rng.uniform(-99, 99)) for dim, unit in zip("txy", (t, x, y), strict=True)
+    }
+    other = (u * data).assign_coords(axes).isel({dim: rng.permutation(n) for dim, n in data.sizes.items()})
+    found = rp.discover(other.rename(x="y", y="x").transpose(*rng.permutation(["t", "x", "y"]).tolist()))
+    expected = {"u_yy": terms["u_xx"] * x**2, "u_xx": terms["u_yy"] * y**2, "u*u_x": terms["u*u_y"] * y / u}
+    assert found.equations["u"].terms == pytest.approx(
+        {k: v / t for k, v in expected.items()}, rel=2e-3, abs=0
+    )
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda data: data.rename(t="time"), "'time' is neither.*rename it"),
+        (lambda data: data.expand_dims(member=2), "as a list"),
+        (lambda data: data.isel(t=[0, *range(64)]), "t repeats"),
+        (lambda data: data.where(data.t > 0, np.inf), "infinities"),
+        (lambda data: data.where(data.t > 0, -9999), "-9999"),
+    ],
+)
+def test_mistakes_are_named(mistake, message):
+    with pytest.raises(ValueError, match=message):
+        rp.discover(mistake(solved(BURGERS)))
 
 
 def test_island_in_two_dimensions():
