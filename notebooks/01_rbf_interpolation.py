@@ -83,12 +83,12 @@ plt.show()
 # it has a solution whenever the sites are distinct. You might expect the same in the plane from
 # $1, x, y, x^2, xy, y^2, \dots$, or at least from some cleverer set of functions.
 #
-# No such set exists, and the reason fits in a paragraph. Pick two sites and walk them slowly round each
-# other until they have changed places. In the plane there is room to do this without any two sites ever
-# meeting. The determinant changes continuously during the walk. At the end we have the matrix that we
-# started with, but with two rows exchanged, so the determinant has changed sign. Somewhere on the way it
-# was zero: the sites were distinct and the system was singular. This is the **Mairhuber–Curtis theorem**.
-# On a line the argument fails only because two sites can't pass each other without colliding.
+# No such set of continuous functions exists, and the reason fits in a paragraph. Pick two sites and walk
+# them slowly round each other until they have changed places. In the plane there is room to do this without
+# any two sites ever meeting. The determinant changes continuously during the walk. At the end we have the
+# matrix that we started with, but with two rows exchanged, so the determinant has changed sign. Somewhere on
+# the way it was zero: the sites were distinct and the system was singular. This is the **Mairhuber–Curtis
+# theorem**. On a line the argument fails only because two sites can't pass each other without colliding.
 #
 # Let us watch it happen with six sites and the six quadratic monomials. We read $\sin(2x + y)$, which never
 # leaves $[-1, 1]$. Look at what the interpolant does as the determinant crosses zero.
@@ -327,7 +327,8 @@ print("relative error in u, u_x, u_xx:", ", ".join(f"{error:.1%}" for error in d
 #
 # In a square, $N$ sites lie about $h = N^{-1/2}$ apart. If the error behaves like a power of $h$, it is a
 # straight line on logarithmic axes, and we call that power, the line's slope, the **order**. We measure it
-# in the middle of the square, away from the edges. Look for which curves are straight, and which one bends.
+# on the four largest sets of sites, in the middle of the square, away from the edges. Look for which curves
+# are straight, and which one bends.
 
 # %%
 counts = np.geomspace(50, largest_count, 6).round().astype(int)

@@ -268,9 +268,10 @@ slowest, dt_limit = mu.real.max(), np.min(-2 * mu.real / np.abs(mu) ** 2)
 print(f"eigenvalues of D from {slowest:.2f} to {mu.real.min():.0f}; stable for Δt < {dt_limit:.4f}")
 
 # %% [markdown]
-# The limit falls between our two steps. It is set by the fastest mode, a wiggle that the true solution
-# forgets at once, and the warm spot holds only a trace of it. That is why the trouble was slow to show. Move
-# the slider and ask: **where do the eigenvalues leave the circle, and what does the run do just then?**
+# The slowest rate is right to 1%. The limit falls between our two steps, and is set by the fastest mode,
+# a wiggle that the true solution forgets at once, and the warm spot holds only a trace of it. That is why
+# the trouble was slow to show. Move the slider and ask: **where do the eigenvalues leave the circle, and
+# what does the run do just then?**
 
 
 # %%
@@ -441,9 +442,10 @@ plt.legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
 
 # %% [markdown]
-# Kansa's curve bends downwards, as the Gaussian's did in lesson 1. With some 300 unknowns it is as accurate
-# as quadratic elements with 8,000. It can't go on like that, because at a fixed shape more nodes soon ruin
-# the conditioning. RBF-FD can go on, at fourth order, and beats the linear and quadratic elements.
+# Kansa's curve bends downwards, as the Gaussian's did in lesson 1, so the order in its label is only an
+# average. With some 300 unknowns it is about as accurate as quadratic elements with 8,000. It can't go on
+# like that, because at a fixed shape more nodes soon ruin the conditioning. RBF-FD can go on, at fourth
+# order, and beats the linear and quadratic elements.
 #
 # It loses to the elements of degree 4, which have the same polynomials and gain one more order. So accuracy
 # alone is no reason to give up a mesh. Our reason is that sensors don't come with one: collocation works on

@@ -106,7 +106,8 @@ gains.round(1)
 # %% [markdown]
 # The prediction holds to about 1%. Each further order multiplies the noise by nearly $2/h$, about 120 here,
 # and the truth by at most 5, its highest wavenumber. By the fourth order the noise is thousands of times the
-# truth.
+# truth. (The opening picture's $u_x$ has half the noise of the first row, because a central difference spans
+# $2h$.)
 #
 # ### A finer grid makes it worse
 #

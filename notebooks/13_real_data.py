@@ -334,8 +334,8 @@ for name, found in searches.items():
 # That term is the hard one because the drift makes up most of $u_t$. A small change in the spot's speed or
 # shape is as large as all the diffusion along $x$, and one smooth spot lets other terms imitate it (exercise
 # 4). Notice that two different equations are both called reliable. The verdict means that an equation
-# explains this record, and not that no other does. The third fits too, but is flagged as **ill-posed**, and
-# the next check shows what that means.
+# explains this record, and not that no other does. The default's nonlinear equation fits too, but is flagged
+# as **ill-posed**, and the next check shows what that means.
 #
 # ### Forecast the frames that we held back
 #
@@ -365,7 +365,7 @@ plt.show()
 # well, although their diffusivities differ by a third, so this experiment fixes $D$ only to somewhere
 # between 6 and 11 square pixels a frame.
 #
-# The default's nonlinear equation can't be solved at all. A term $u_x u_{xx}$ is diffusion with the
+# The ill-posed equation can't be solved at all. A term $u_x u_{xx}$ is diffusion with the
 # coefficient $u_x$, which is negative on one flank of the spot, and diffusion can't run backwards. It fits
 # the record well and is still no law, which is why the verdict warned us. On real data the default isn't
 # always the best method, and only the forecast could rank the two equations that passed.
