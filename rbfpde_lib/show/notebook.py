@@ -4,11 +4,13 @@ import ast
 import inspect
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from io import BytesIO
 from typing import Any
 
 import matplotlib.pyplot as plt
 from IPython import get_ipython
-from IPython.display import display
+from IPython.display import Image, display
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 
 def check_parameters() -> None:
@@ -42,7 +44,12 @@ def slider(function: Callable[..., object], **controls: Sequence[Any]) -> None:
 
     def draw(**values: Any) -> None:
         result = function(**values)
-        plt.show()
+        for figure in map(plt.figure, plt.get_fignums()):
+            # plt.show() would draw twice to crop the picture, whose size would then jump about.
+            picture = BytesIO()
+            FigureCanvasAgg(figure).print_png(picture)
+            plt.close(figure)
+            display(Image(picture.getvalue(), format="png"))
         if result is not None and not isinstance(result, plt.Figure):
             display(result)
 
