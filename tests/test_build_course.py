@@ -1,7 +1,4 @@
-import os
 import runpy
-import shutil
-import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
@@ -89,20 +86,16 @@ def test_links_of_each_kind(tmp_path):
     assert (tmp_path / "site/docs" / page.img["src"]).read_bytes() == b"picture"
 
 
-def test_maths_is_typeset_in_a_browser(tmp_path):
-    browser = shutil.which("chromium") or pytest.skip("needs chromium on the PATH")
+def test_maths_is_typeset_in_a_browser(page, tmp_path):
     (tmp_path / "notebooks").mkdir()
     source = "# 1. Sums <b>\n\n$a_1 < b_1$ and `$HOME$`\n\n$$\n\\lVert \\mathbf{w} \\rVert\n$$\n"
     nbformat.write(jupytext.reads(source, "md"), tmp_path / "notebooks/01_sums.ipynb")
     build.course(tmp_path, tmp_path / "site")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --virtual-time-budget=20000 --dump-dom"
-    flags += " --no-sandbox" if hasattr(os, "geteuid") and os.geteuid() == 0 else ""
-    address = (tmp_path / "site/notebooks/01_sums.html").as_uri()
-    command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", address]
-    page = BeautifulSoup(subprocess.run(command, capture_output=True, timeout=120).stdout, "html.parser")
-    assert len(page.select("main .MathJax .math")) == 2 and not page.select(".noError, .merror")
-    assert page.code.text == "$HOME$" and page.nav.li.a.text == "1. Sums <b>"
+    page.goto((tmp_path / "site/notebooks/01_sums.html").as_uri())
+    page.evaluate("new Promise(done => MathJax.Hub.Queue(done))")
+    shown = BeautifulSoup(page.content(), "html.parser")
+    assert len(shown.select("main .MathJax .math")) == 2 and not shown.select(".noError, .merror")
+    assert shown.code.text == "$HOME$" and shown.nav.li.a.text == "1. Sums <b>"
 
 
 def test_the_student_copy_lacks_only_the_solutions(handout):
