@@ -6,7 +6,9 @@ OUT ?= out
 BIN := .venv/bin
 READY := .venv/.ready
 
-# Paths reach the commands through the environment, so spaces and quotes in them stay text.
+# Paths reach the commands through the environment, so spaces, quotes and dollars in them stay text.
+override DATA := $(value DATA)
+override OUT := $(value OUT)
 export TEMPLATE DATA OUT
 
 .PHONY: run test check lab course student
@@ -23,13 +25,15 @@ check: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# JupyterLab is rooted here, since the lessons link to docs/.
 lab: $(READY)
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --notebook-dir . notebooks/00_tour.ipynb
 
 course student: $(READY)
 	@$(BIN)/python docs/build_course.py $@
 
 $(READY): pyproject.toml .ci/constraints.txt
+	@echo "Setting up .venv, which takes a few minutes the first time."
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable ".[dev]"
 	touch $@

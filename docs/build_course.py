@@ -36,7 +36,7 @@ START = """In this folder, with Python 3.11 or later:
 
 ```sh
 pip install -e ".[course]"
-jupyter lab notebooks
+jupyter lab --notebook-dir . notebooks/00_tour.ipynb
 ```"""
 PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
