@@ -101,7 +101,8 @@ class Collocation:
         stretch = self.nodes.stretch
         period = None if self.nodes.period is None else self.nodes.period * stretch
         highest = (0,) * self.order  # every matrix comes from the stencils that the equation needs
-        weights = self.scheme.matrices(at * stretch, self.centres * stretch, [*derivatives, highest], period)
+        asked = [*derivatives, highest] if max(map(len, derivatives)) < self.order else derivatives
+        weights = self.scheme.matrices(at * stretch, self.centres * stretch, asked, period)
         return [w * stretch[list(d)].prod() for w, d in zip(weights, derivatives, strict=False)]
 
     def _add_ghosts(self, chosen: np.ndarray, a: Array, b: Array) -> None:

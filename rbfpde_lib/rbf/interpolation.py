@@ -114,7 +114,10 @@ class Interpolant:
         """Values at ``(n, d)`` points, or a derivative by its axes: ``(0,)`` is d/dx, ``(0, 1)`` d2/dxdy."""
         x = self._sites.scaled(points)
         self._system.settings.kernel.check(derivative, x.shape[1])
-        return self._shaped(self._system(x, derivative) / self._sites.radius ** len(derivative))
+        order = KDTree(x, 64, balanced_tree=False).indices  # the systems are quickest on compact batches
+        values = np.empty((len(x), self._sites.values.shape[1]))
+        values[order] = self._system(x[order], derivative) / self._sites.radius ** len(derivative)
+        return self._shaped(values)
 
     def weights(self, points: ArrayLike, derivative: Derivative = ()) -> Array:
         """The ``(n, N)`` matrix that carries readings at the sites to ``points``; sparse with neighbors."""
@@ -140,6 +143,14 @@ class Interpolant:
         """Each reading less its prediction from the other sites, in the shape of the values."""
         predicted = self._sites.values - self._left_out[0]
         return self._shaped(self._sites.given - (self._sites.average.T > 0) @ predicted)
+
+    @property
+    def residual_std(self) -> Array:
+        """The standard deviation that the Gaussian process predicts for each of the `residuals`."""
+        # One of several readings at a place is noisier than their mean.
+        variance = self._left_out[1] + self._system.settings.smoothing * (1 - 1 / self._sites.counts)
+        std = (self._sites.average.T > 0) @ np.sqrt(np.maximum(variance, 0))
+        return self._shaped(np.where(np.isnan(self._sites.given), np.nan, std[:, None] * self._amplitude))
 
     @cached_property
     def _left_out(self) -> tuple[Array, Array]:

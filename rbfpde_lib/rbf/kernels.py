@@ -73,6 +73,11 @@ class Kernel(ABC):
         """phi as a function of s^2."""
         return self._radial(_root(squared), 0, 0, dimension)
 
+    def of_product(self, rows: Tensor, columns: Tensor) -> Tensor:
+        """The matrix phi(|x_i - y_j|) from the `distance_factors` of x and y."""
+        squared = rows @ columns
+        return self.of_squared(np.abs(squared, out=squared), rows.shape[-1] - 2)
+
     def check(self, derivative: Derivative, dimension: int) -> None:
         """Raise a ValueError unless the kernel has this derivative."""
         if not isinstance(derivative, tuple | list) or any(
@@ -218,6 +223,16 @@ def get_kernel(name: str | Kernel) -> Kernel:
     return KERNELS[_FAMILIES.get(key, key)]
 
 
+def distance_factors(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Two matrices whose product is |x_i|^2 - 2 x_i.y_j + |y_j|^2, for ``(d, ..., n)`` and ``(d, ..., m)``.
+
+    That is the quickest way to squared distances. It loses digits unless x is near the origin.
+    """
+    rows = np.array([*(-2 * x), (x * x).sum(axis=0), np.ones_like(x[0])])
+    columns = np.array([*y, np.ones_like(y[0]), (y * y).sum(axis=0)])
+    return np.moveaxis(rows, 0, -1), np.moveaxis(columns, 0, -2)
+
+
 def _pairings(axes: Derivative) -> list[Derivative]:
     """The axes left over by each way of pairing up equal ones."""
     if not axes:
@@ -247,7 +262,7 @@ def _horner(coefficients: list[float], s: Tensor) -> Tensor:
 def _decay(x: Tensor) -> Tensor:
     """exp(-x), held above the subnormal numbers, on which exp and LAPACK run many times slower."""
     library = _library(x)
-    return library.exp(-library.clip(x, None, 100 if x.itemsize == 8 else 40))
+    return library.exp(-library.clip(x, 0, 100 if x.itemsize == 8 else 40))
 
 
 def _root(squared: Tensor) -> Tensor:

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from rbfpde_lib.data.layout import Array
+from rbfpde_lib.rbf.chunks import map_chunks
 from rbfpde_lib.rbf.kernels import Kernel
 from rbfpde_lib.rbf.polynomials import count_monomials, monomials
 from rbfpde_lib.rbf.stencils import nudged
@@ -27,11 +29,13 @@ class Patches:
     """``(B, n)`` sets of sites, each fitted alone and scored on its first ``scored`` sites."""
 
     def __init__(self, sites: Array, values: Array, noise: Array, degree: int, scored: int | None) -> None:
-        self.sites, self.scale, self.scored = sites - sites[:, :1], 1 / np.sqrt(noise[..., None]), scored
+        self.scale, self.scored, self.dimension = 1 / np.sqrt(noise[..., None]), scored, sites.shape[-1]
+        self.squared = np.array([cdist(patch, patch, "sqeuclidean") for patch in sites])
         self.reach = np.linalg.norm(np.ptp(sites, axis=1), axis=1)
-        tail = self.scale * monomials(self.sites / self.reach[:, None, None], degree)
+        tail = self.scale * monomials((sites - sites[:, :1]) / self.reach[:, None, None], degree)
         basis, sizes, _ = np.linalg.svd(tail, full_matrices=False)
-        self.tail = basis * (sizes > TAIL_RANK * sizes[:, :1])[:, None]
+        # A product over one column alone misses BLAS, and takes several times as long.
+        self.tail = np.pad(basis * (sizes > TAIL_RANK * sizes[:, :1])[:, None], [(0, 0), (0, 0), (0, 2)])
         self.values = self._off_tail(self.scale * values)
 
     def scores(self, kernel: Kernel, shape: float, smoothings: Array, floor: float) -> Array:
@@ -40,7 +44,7 @@ class Patches:
         Eigenvalues below ``floor`` are rounding errors. Less smoothing than that is scored as that much,
         or as infinite if the difference would show in the fit.
         """
-        matrix = self.scale * kernel.matrix(self.sites, self.sites, shape) * self.scale.mT
+        matrix = self.scale * kernel.of_squared(shape**2 * self.squared, self.dimension) * self.scale.mT
         size = np.abs(matrix).max(axis=(1, 2), keepdims=True)
         matrix = self._off_tail(self._off_tail(matrix).mT) + size * self.tail @ self.tail.mT
         eigenvalues, vectors = np.linalg.eigh(matrix)
@@ -92,19 +96,24 @@ def choose(
         scores = np.mean(logs, axis=0).round(6)  # or rounding would decide ties
         return scores.min(), Settings(kernel, shape, float(smoothings[scores.argmin()]), degree)
 
-    def best_shape(kernel: Kernel) -> tuple[float, Settings]:
-        if shape is not None:
-            return score(kernel, shape)
-        # From the narrowest kernel that still reaches the next site, to one that is flat over all of them.
-        narrowest = 1.0 / spacing if kernel(np.ones(1)) else 0.4 / spacing
-        shapes = narrowest / 2.0 ** np.arange(np.log2(narrowest * reach / 0.2))
-        best = min((score(kernel, each) for each in shapes), key=lambda pair: pair[0])
-        for step in (2**0.5, 2**0.25):
-            nearby = [score(kernel, best[1].shape * factor) for factor in (step, 1 / step)]
-            best = min([best, *nearby], key=lambda pair: pair[0])
-        return best
+    best: dict[Kernel, tuple[float, Settings]] = {}
 
-    first, *others = map(best_shape, kernels)
+    def attempt(trials: list[tuple[Kernel, float]]) -> None:
+        step = 1 if groups[0].squared.size > 20_000 else len(trials)  # small problems gain nothing by threads
+        for part in map_chunks(lambda part: [score(*trial) for trial in trials[part]], len(trials), step):
+            for value, settings in part:
+                if settings.kernel not in best or value < best[settings.kernel][0]:
+                    best[settings.kernel] = value, settings
+
+    def shapes(kernel: Kernel) -> Array:
+        """From the narrowest kernel that still reaches the next site, to one that is flat over them all."""
+        narrowest = 1.0 / spacing if kernel(np.ones(1)) else 0.4 / spacing
+        return narrowest / 2.0 ** np.arange(np.log2(narrowest * reach / 0.2))
+
+    attempt([(kernel, each) for kernel in kernels for each in (shapes(kernel) if shape is None else [shape])])
+    for step in (2**0.5, 2**0.25) if shape is None else ():
+        attempt([(kernel, best[kernel][1].shape * by) for kernel in kernels for by in (step, 1 / step)])
+    first, *others = best.values()
     return min([(first[0] - MARGIN, first[1]), *others], key=lambda pair: pair[0])[1]
 
 

@@ -9,10 +9,11 @@ from scipy.spatial import KDTree
 
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.rbf.chunks import CACHE_ENTRIES, chunks, map_chunks
-from rbfpde_lib.rbf.kernels import KERNELS, Derivative, Kernel, get_kernel
+from rbfpde_lib.rbf.kernels import KERNELS, Derivative, Kernel, distance_factors, get_kernel
 from rbfpde_lib.rbf.polynomials import count_monomials, monomials
 
 MAX_NEIGHBORS = 2000
+BLOCK = 75_000  # weights that a thread finds at a time
 
 
 def derivative_weights(
@@ -86,10 +87,13 @@ class Stencils:
         self.nodes, self.kernel, self.degree, self.shape = nodes, kernel, degree, shape
         self.smoothing, self.dimension = smoothing, nodes.shape[1]
         self.terms = count_monomials(self.dimension, degree)
-        self.period = None if period is None else np.broadcast_to(np.asarray(period, float), self.dimension)
-        self.tree = KDTree(
-            self._wrapped(nodes), 24, boxsize=self.period, balanced_tree=False, compact_nodes=False
-        )
+        self.period = np.broadcast_to(np.asarray(0 if period is None else period, float), self.dimension)
+        boxsize = None
+        if self.period.any():
+            boxsize, length = self.period, np.where(self.period > 0, self.period, 1)
+            # Twice, because a tiny negative number wraps to the length itself.
+            nodes = np.where(self.period > 0, nodes % length % length, nodes)
+        self.tree = KDTree(nodes, 24, boxsize=boxsize, balanced_tree=False, compact_nodes=False)
         gaps = self.tree.query(self.tree.data[:: len(nodes) // 100 + 1], k=[2])[0]
         self.spacing = float(np.median(gaps)) if len(nodes) > 1 else 1.0
 
@@ -103,14 +107,6 @@ class Stencils:
         distance = distance[distance[:, size].argmin()]  # the target that is least near a wall
         return int((distance <= distance[size - 1] * (1 + 1e-6)).sum())
 
-    def nearest(self, targets: Array, size: int, skip: int) -> tuple[np.ndarray, Array]:
-        """Each target's nearest nodes: their ``(m, size)`` indices and ``(m, size, d)`` offsets."""
-        index = self.tree.query(nudged(targets, self.spacing), k=range(skip + 1, skip + size + 1))[1]
-        offsets = self.nodes.take(index, axis=0) - targets[:, None]
-        if self.period is not None:
-            offsets -= self.period * np.round(offsets / np.where(self.period > 0, self.period, np.inf))
-        return index, offsets
-
     def weights(
         self, targets: Array, derivatives: Sequence[Derivative], size: int, skip: int = 0
     ) -> list[sparse.csr_array]:
@@ -122,20 +118,31 @@ class Stencils:
                 f"it has {size}. Change neighbors or degree."
             )
         blocks = map_chunks(
-            lambda part: self._block(targets[part], derivatives, size, skip), len(targets), 150_000 // size
+            lambda part: self._block(targets[part], derivatives, size, skip), len(targets), BLOCK // size
         )
         return [sparse.vstack(parts, format="csr") for parts in zip(*blocks, strict=True)]
 
     def _block(
         self, targets: Array, derivatives: Sequence[Derivative], size: int, skip: int
     ) -> list[sparse.csr_array]:
-        index, offsets = self.nearest(targets, size, skip)
-        distinct, copy_of = self._distinct(index, offsets)
-        weights, sound = self._solve(index[distinct], offsets[distinct], derivatives)
-        starts, failed = size * np.arange(len(targets) + 1), np.flatnonzero(~sound[copy_of])
-        weights[:, ~sound] = 0
-        extent = (len(targets), len(self.nodes))
-        matrices = [sparse.csr_array((w[copy_of].ravel(), index.flatten(), starts), extent) for w in weights]
+        index = self.tree.query(nudged(targets, self.spacing), k=range(skip + 1, skip + size + 1))[1]
+        # The axes come first, since NumPy is slow along a last dimension of two or three.
+        offsets = np.array(
+            [axis[index] - own[:, None] for axis, own in zip(self.nodes.T, targets.T, strict=True)]
+        )
+        for axis in np.flatnonzero(self.period):
+            offsets[axis] -= self.period[axis] * np.round(offsets[axis] / self.period[axis])
+        distinct, copy_of = self._distinct(offsets)
+        weights, sound = np.empty((len(derivatives), len(distinct), size)), np.empty(len(distinct), bool)
+        for part in chunks(len(distinct), CACHE_ENTRIES // (3 * size)):
+            rows = distinct[part]
+            weights[:, part], sound[part] = self._solve(index[rows], offsets.take(rows, axis=1), derivatives)
+        weights[:, ~sound], failed = 0, np.flatnonzero(~sound[copy_of])
+        starts, extent = size * np.arange(len(targets) + 1, dtype=np.int32), (len(targets), len(self.nodes))
+        matrices = [
+            sparse.csr_array((w[copy_of].ravel(), index.ravel().astype(np.int32), starts), extent)
+            for w in weights
+        ]
         if not len(failed):
             return matrices
         if size >= (largest := min(len(self.nodes) - skip, 20 * self.terms + 50, MAX_NEIGHBORS)):
@@ -147,21 +154,22 @@ class Stencils:
         place = sparse.eye_array(len(targets), format="csc")[:, failed].tocsr()
         return [matrix + place @ rows for matrix, rows in zip(matrices, larger, strict=True)]
 
-    def _distinct(self, index: np.ndarray, offsets: Array) -> tuple[np.ndarray, np.ndarray]:
+    def _distinct(self, offsets: Array) -> tuple[np.ndarray, np.ndarray]:
         """The first stencil of each geometry, and which of those each stencil repeats."""
-        if np.ndim(self.smoothing) or len(index) < 2:
-            return np.arange(len(index)), np.arange(len(index))
-        rounded = np.rint(offsets.reshape(len(index), -1) * (1e9 / (self.spacing or 1))).astype(np.int64)
-        digest = rounded @ np.random.default_rng(0).integers(2**63, size=rounded.shape[1])
+        d, count, size = offsets.shape
+        if np.ndim(self.smoothing) or count < 2:
+            return np.arange(count), np.arange(count)
+        rounded = np.rint(offsets * (1e9 / (self.spacing or 1))).astype(np.int64)
+        digest = np.einsum("dms,ds->m", rounded, np.random.default_rng(0).integers(2**63, size=(d, size)))
         return np.unique(digest, return_index=True, return_inverse=True)[1:]
 
     def _solve(
         self, index: np.ndarray, offsets: Array, derivatives: Sequence[Derivative]
     ) -> tuple[Array, np.ndarray]:
         """Weights ``(derivatives, stencils, size)``, and whether each stencil's are exact on the tail."""
-        count, size, d = offsets.shape
-        radius = np.linalg.norm(offsets[:, -1], axis=1)[:, None] + 1e-100
-        x = offsets / radius[..., None]  # in units of the radius, all blocks of the system are near 1
+        d, count, size = offsets.shape
+        radius = np.linalg.norm(offsets[..., -1], axis=0)[:, None] + 1e-100
+        x = np.moveaxis(offsets / radius, 0, -1)  # in these units, all blocks of the system are near 1
         shape = np.ones_like(radius) if self.shape is None else self.shape * radius
         smoothing = np.broadcast_to(self.smoothing, len(self.nodes))[index]
         if self.kernel.power:
@@ -171,8 +179,9 @@ class Stencils:
         for j, derivative in enumerate(derivatives):
             right[:, :size, j] = self.kernel(-x, shape, derivative)
             right[:, size:, j] = monomials(np.zeros(d), self.degree, derivative)
-        rows, columns = _distance_factors(x * shape[..., None])
-        step = CACHE_ENTRIES // size**2 + 1
+        scaled = offsets * (shape / radius)
+        rows, columns = distance_factors(scaled, scaled)
+        step = CACHE_ENTRIES // (2 * size**2) + 1
         system = np.zeros((step, size + self.terms, size + self.terms))
         # With this, a stencil that can't carry the tail fails the test below and not the whole batch.
         system[:, size:, size:] = -1e-15 * np.eye(self.terms)
@@ -180,7 +189,7 @@ class Stencils:
         centre = self.kernel(np.zeros(d))
         for part in chunks(count, step):
             batch = system[: count - part.start]
-            batch[:, :size, :size] = self.kernel.of_squared(np.abs(rows[part] @ columns[part]), d)
+            batch[:, :size, :size] = self.kernel.of_product(rows[part], columns[part])
             batch[:, diagonal, diagonal] = centre + smoothing[part]
             batch[:, :size, size:], batch[:, size:, :size] = tail[part], tail[part].mT
             try:
@@ -192,22 +201,7 @@ class Stencils:
         orders = np.array([len(derivative) for derivative in derivatives])
         return np.moveaxis(weights / radius[..., None] ** orders, 2, 0), error < 1e-7
 
-    def _wrapped(self, points: Array) -> Array:
-        if self.period is None:
-            return points
-        length = np.where(self.period > 0, self.period, 1)
-        # Twice, because a tiny negative number wraps to the length itself.
-        return np.where(self.period > 0, points % length % length, points)
-
 
 def nudged(points: Array, spacing: float) -> Array:
     """Points moved by a hair, so that a lattice's ties for the nearest node break the same way everywhere."""
     return points + 1e-8 * spacing * np.pi ** -np.arange(points.shape[1])
-
-
-def _distance_factors(x: Array) -> tuple[Array, Array]:
-    """Two matrices whose product is |x_i - x_j|^2 = |x_i|^2 + |x_j|^2 - 2 x_i.x_j, for x near 0."""
-    x = np.ascontiguousarray(x.mT)  # NumPy is slow along a last axis of two or three
-    squared = (x * x).sum(axis=1, keepdims=True)
-    ones = np.ones_like(squared)
-    return np.hstack([x, squared, ones]).mT, np.hstack([-2 * x, ones, squared])

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.spatial import KDTree
 
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.rbf.chunks import CACHE_ENTRIES, chunks, map_chunks
-from rbfpde_lib.rbf.kernels import Derivative, Kernel
+from rbfpde_lib.rbf.kernels import Derivative, Kernel, distance_factors
 from rbfpde_lib.rbf.polynomials import monomials
-from rbfpde_lib.rbf.stencils import Stencils
+from rbfpde_lib.rbf.stencils import BLOCK, Stencils
 
 TAIL_RANK = 1e-6  # a polynomial this small on all the sites is left out, as y is for sites on the x axis
 
@@ -38,8 +37,12 @@ class GlobalSystem:
         kept = sizes > TAIL_RANK * sizes.max(initial=0)
         self.tail = directions[kept].T / sizes[kept] * np.sqrt(n)
         matrix = np.zeros((n + kept.sum(),) * 2)
-        for part in chunks(n, CACHE_ENTRIES // n):
-            matrix[:n][part] = self._basis(sites[part])
+
+        def fill(rows: slice) -> None:
+            matrix[:n][rows, :n] = settings.kernel.matrix(sites[rows], sites, settings.shape)
+
+        map_chunks(fill, n, 2 * CACHE_ENTRIES // n)
+        matrix[:n, n:] = monomials(sites, settings.degree) @ self.tail
         matrix[n:, :n] = matrix[:n, n:].T
         matrix[range(n), range(n)] += self.diagonal
         with warnings.catch_warnings(action="ignore", category=linalg.LinAlgWarning):  # `rounding` tells
@@ -47,17 +50,24 @@ class GlobalSystem:
         self.coefficients = self._solve(np.pad(values, [(0, kept.sum()), (0, 0)]))
 
     def __call__(self, x: Array, derivative: Derivative) -> Array:
-        n, settings = len(self.sites), self.settings
+        n, kernel, shape = len(self.sites), self.settings.kernel, self.settings.shape
         step = max(CACHE_ENTRIES // n, min(self.values.shape[1], 256))
 
-        def block(rows: slice) -> Array:
-            result = monomials(x[rows], settings.degree, derivative) @ self.tail @ self.coefficients[n:]
-            for part in chunks(len(result), step):
-                matrix = settings.kernel.matrix(x[rows][part], self.sites, settings.shape, derivative)
+        def block(among: slice) -> Array:
+            near, centre = x[among], x[among].sum(axis=0) / max(len(x[among]), 1)
+            result = monomials(near, self.settings.degree, derivative) @ self.tail @ self.coefficients[n:]
+            rows, columns = distance_factors(*(shape * (each - centre).T for each in (near, self.sites)))
+            # The product keeps its digits within the kernel's width of the centre, unless phi has a cusp.
+            quick = not derivative and kernel.max_order and np.all(rows[:, -2] < 4)
+            for part in chunks(len(near), step):
+                if quick:
+                    matrix = kernel.of_product(rows[part], columns)
+                else:
+                    matrix = kernel.matrix(near[part], self.sites, shape, derivative)
                 result[part] += matrix @ self.coefficients[:n]
             return result
 
-        return np.vstack(map_chunks(block, len(x), 100 * step))
+        return np.vstack(map_chunks(block, len(x), 20 * step))
 
     def weights(self, x: Array, derivative: Derivative) -> Array:
         return self._solve(self._basis(x, derivative).T)[: len(self.sites)].T
@@ -101,11 +111,10 @@ class LocalSystem:
         self.stencils = Stencils(sites, settings.kernel, settings.degree, settings.shape, smoothing)
 
     def __call__(self, x: Array, derivative: Derivative) -> Array:
-        result = np.empty((len(x), self.values.shape[1]))
-        order = KDTree(x, 64, balanced_tree=False).indices  # points near each other share cached sites
-        for part in chunks(len(x), 5_000_000 // self.neighbors):
-            result[order[part]] = self.weights(x[order[part]], derivative) @ self.values
-        return result
+        def block(among: slice) -> Array:
+            return self.weights(x[among], derivative) @ self.values
+
+        return np.vstack(map_chunks(block, len(x), BLOCK // self.neighbors))
 
     def weights(self, x: Array, derivative: Derivative) -> sparse.csr_array:
         return self.stencils.weights(x, [derivative], self.neighbors)[0]
