@@ -16,7 +16,8 @@ from rbfpde_lib.data.layout import Array, Chart, axis_names, is_sensors, sensor_
 from rbfpde_lib.equations.given import Initial, as_dataset, boundary_on_plane, known_fields, starting_state
 from rbfpde_lib.equations.sampling import Samples, grid_nodes
 from rbfpde_lib.equations.stability import stabilised
-from rbfpde_lib.equations.stepping import march, march_explicitly, settle
+from rbfpde_lib.equations.steady import settle
+from rbfpde_lib.equations.stepping import march, march_explicitly
 from rbfpde_lib.equations.system import Equations, Space, System, by_field, space_order
 from rbfpde_lib.equations.terms import time_order
 from rbfpde_lib.rbf.boundary import Boundary, Values

@@ -1,4 +1,4 @@
-"""Solving a collocated system: in time, or by Newton's method if it is steady."""
+"""Stepping a collocated system in time."""
 
 from collections.abc import Callable, Iterator
 
@@ -58,7 +58,7 @@ def cubic_weights(knots: Array, at: Array) -> sparse.csr_array:
 def factorised(matrix: sparse.sparray) -> Callable[[Array], Array]:
     """A solver for a matrix whose pattern is nearly symmetric, as stencils' are."""
     try:
-        return splu(sparse.csc_array(matrix), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.01).solve
+        return splu(sparse.csc_array(matrix), "MMD_AT_PLUS_A", 0.01, options={"SymmetricMode": True}).solve
     except RuntimeError:
         raise Diverged("The equations are singular on these nodes. Check the boundary conditions.") from None
 
@@ -73,31 +73,6 @@ def march_explicitly(system: System, state: Array, t: Array) -> Iterator[Array]:
         if not np.isfinite(state).all():
             raise Diverged(f"The explicit step overflowed at t = {time:.4g}. Shorten it, or use the default.")
         yield state
-
-
-def settle(system: System, state: Array) -> Array:
-    """The state at which the rate is zero, by damped Newton steps from ``state``."""
-    held = sparse.diags_array(1.0 * ~system.space.free)
-
-    def residual(y: Array) -> Array:
-        return system.rate(0.0, y[:, None])[:, 0]
-
-    for _ in range(60):
-        jacobian = system.jacobian(0.0, state)
-        if np.abs(jacobian.sum(axis=1)).max() <= 1e-11 * np.abs(jacobian).max():
-            raise ValueError("The solution is fixed only up to a constant. Give a Dirichlet value somewhere.")
-        solve = factorised(jacobian + held)
-        step = solve(-residual(state))
-        length = np.linalg.norm(step)
-        if system.is_linear or length <= 1e-9 * np.linalg.norm(state):
-            return state + step
-        shorter = (
-            s for s in 0.5 ** np.arange(12) if np.linalg.norm(solve(residual(state + s * step))) < length
-        )
-        if not (share := next(shorter, 0)):
-            break
-        state = state + share * step
-    raise Diverged("Newton's method found no steady solution. Pass a closer first guess as `initial`.")
 
 
 def _scales(system: System, state: Array, t: Array) -> Array:
