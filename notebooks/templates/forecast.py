@@ -119,7 +119,7 @@ if trial.comparison:
 
 # %%
 leads = max(min(steps, record.sizes["t"] // 7 if data else record.sizes["t"] // 2), 1)
-origins = {"linear": 60, "neural": 12, "equation": 2}[model.method]
+origins = {"linear": 60 if record.sizes["site"] < 10_000 else 12, "neural": 12, "equation": 2}[model.method]
 scores = backtest(trial, training, record, leads, origins=origins)
 rmse = np.sqrt((scores["rmse"] ** 2).mean("lead", skipna=True)).to_pandas()
 for name in names:

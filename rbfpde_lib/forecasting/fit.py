@@ -1,5 +1,6 @@
 """Fit a forecaster, choosing the method by forecasts of data that none of them has seen."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -99,7 +100,7 @@ class Trial:
         """The RMS error over the data's standard deviation; infinite if a forecast diverges."""
         squares, setting = [], model.setting
         for history, points, future in self.cases:
-            with np.errstate(over="ignore", invalid="ignore"):
+            with warnings.catch_warnings(action="ignore"):  # the chosen model repeats its own in forecasts
                 mean, _ = model.predict(history, len(future), points, setting.domain, setting.boundary)
                 squares.append((((mean - future) / self.scale) ** 2)[np.isfinite(future)])
         return float(np.nan_to_num(np.sqrt(np.concatenate(squares).mean()), nan=np.inf, posinf=np.inf))

@@ -1,17 +1,21 @@
 """``method="linear"``: a blend of linear propagators on a fixed network of stations."""
 
-from dataclasses import dataclass
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from rbfpde_lib.data.layout import Array, Readings
 from rbfpde_lib.forecasting.anomalies import Anomalies
+from rbfpde_lib.forecasting.between import fixed_edge, pull
 from rbfpde_lib.forecasting.frames import even, part
 from rbfpde_lib.forecasting.gaps import RANK, fill
 from rbfpde_lib.forecasting.model import Model, Setting, Unsuitable
 from rbfpde_lib.forecasting.propagator import FOLDS, HORIZON, LAGS, Ridge, lagged, roll
-from rbfpde_lib.forecasting.stations import Stations
+from rbfpde_lib.forecasting.scores import BAND
+from rbfpde_lib.forecasting.stations import Stations, nearest
 from rbfpde_lib.rbf.boundary import Boundary
 from rbfpde_lib.rbf.domains import Domain
 
@@ -43,6 +47,7 @@ class LinearModel(Model):
     variances: Array  # (propagators, L, C) of the blend of those up to each
     propagators: list[Array]
     spreads: list[Array]  # bases and variances in turn, to fill gaps by
+    lost: Sequence[float] = ()  # each variable's further variance, for a history from other sensors
 
     @property
     def order(self) -> int:  # type: ignore[override]
@@ -100,7 +105,7 @@ class LinearModel(Model):
             blend = np.sum([w * held_out[j][:, leads - 1] for j, w in _weights(errors[:usable])], axis=0)
             age = 2 * counts[usable - 1] if usable < len(members) else np.inf
             tables += [anomalies.variances(blend, leads, age).astype(np.float32)] * 2
-        return cls(
+        model = cls(
             setting,
             stations,
             scale,
@@ -114,11 +119,33 @@ class LinearModel(Model):
             [found[-1] for _, found in members],
             [array for spread in anomalies.spreads for array in spread],
         )
+        return replace(model, lost=model._loss([run for run in runs if not stations.hold(run)]))
+
+    def _loss(self, runs: list[Readings]) -> list[float]:
+        """The variance to add for the band to hold 90% of the readings at sensors hidden from these runs.
+
+        The held-out errors are against fields that were interpolated to the stations, so they miss the detail
+        that this loses.
+        """
+        excess, setting, first = [], self.setting, self.order
+        for k, run in enumerate([run for run in runs if len(run.t) > first and len(run.points) > 8][-24:]):
+            hidden = np.argsort(np.lexsort(run.points.T)) % 8 == k % 8
+            past = replace(
+                run, t=run.t[:first], points=run.points[~hidden], values=run.values[:first, ~hidden]
+            )
+            future = run.values[first : first + self.leads[-1], hidden]
+            with warnings.catch_warnings(action="ignore"):
+                mean, std = self.predict(
+                    past, len(future), run.points[hidden], setting.domain, setting.boundary
+                )
+            excess.append((((future - mean) / BAND) ** 2 - std**2).reshape(-1, len(run.names)))
+        return np.fmax(np.nanquantile(np.vstack(excess), 0.9, axis=0), 0).tolist() if excess else []
 
     def predict(
         self, history: Readings, steps: int, at: Array, domain: Domain | None, boundary: Boundary | None
     ) -> tuple[Array, Array]:
-        needed = (self.lags[-1] + RECENT) * self.setting.dt
+        recent = np.clip(2_000_000 // len(self.scale), HORIZON + 1, RECENT)  # a wide frame tells more
+        needed = (self.lags[-1] + recent) * self.setting.dt
         first = min(int(np.searchsorted(history.t, history.t[-1] - needed)), len(history.t) - 1)
         past = even(part(history, slice(first, None)), self.setting.dt)
         if len(past.t) < self.lags[0]:
@@ -143,14 +170,43 @@ class LinearModel(Model):
         variance = self._variance(usable, leads[silent:])
         if len(ends := np.arange(self.lags[usable - 1] - 1, len(frames) - 1)) >= HORIZON:
             misses = (self._advance(frames, ends, usable, 1)[:, 0] - readings[ends + 1]) ** 2
-            usual = np.isfinite(misses) * self.variances[usable - 1, 0]
-            variance *= max(np.nansum(misses) / (usual.sum() + 1e-30), 1)
+            usual = np.isfinite(misses).sum(axis=0) @ self.variances[usable - 1, 0]
+            variance *= max(np.nansum(misses) / (usual + 1e-30), 1)
         shape = (steps, *values.shape[1:])
         variance = (variance * self.scale**2).reshape(shape) + unknown
-        mean, variance = self.stations.scatter(
-            ((mean + normal[-steps:]) * self.scale).reshape(shape), variance, at
-        )
+        forecast = ((mean + normal[-steps:]) * self.scale).reshape(shape), variance
+        mean, variance = self.stations.scatter(*forecast, at)
+        if len(self.lost) and not self.stations.hold(past):
+            variance += self.lost
+        between = ~nearest(self.stations.points, at)[1]
+        self._warn_of_region(domain, boundary, t[-1:], between.any())
+        for m, name in enumerate(self.setting.names if between.any() else ()):
+            sensors = self.stations.points[np.isfinite(self.stations.sample[0, :, m])]
+            edge, given = fixed_edge(domain, boundary, name, sensors, t[-steps:])
+            if len(edge):  # what the forecast misses there is known, and so is that part of its error nearby
+                weights = pull(sensors, edge, at[between])
+                there = self.stations.scatter(*forecast, edge)[0][..., m]
+                mean[:, between, m] += (weights @ (given - there).T).T
+                variance[:, between, m] *= 1 - np.clip(weights.sum(axis=1), 0, 1) ** 2
         return mean, np.sqrt(variance)
+
+    def _warn_of_region(
+        self, domain: Domain | None, boundary: Boundary | None, t: Array, between: bool
+    ) -> None:
+        """The stations' dynamics hold the fit's region, whatever it was, and can't be told another."""
+        setting, points = self.setting, self.stations.points
+        now, then = (
+            np.hstack([fixed_edge(domain, each, name, points[:1], t)[1] for name in setting.names])
+            for each in (boundary, boundary if setting.boundary is None else setting.boundary)
+        )
+        moved = domain and setting.domain and domain.to_dict() != setting.domain.to_dict()
+        if moved or not np.array_equal(now, then):
+            fault = "was fitted with another domain or boundary, and its stations go on as they did there"
+        elif between and boundary is not None and not now.size:
+            fault = "uses boundary only for given values on a given domain, so here it is unused"
+        else:
+            return
+        warnings.warn(f'The linear model {fault}. method="equation" obeys them.', stacklevel=4)
 
     def _advance(self, frames: Array, ends: np.ndarray, usable: int, steps: int) -> Array:
         """The ``(len(ends), steps, C)`` frames after each end, by the first ``usable`` propagators."""
@@ -180,7 +236,10 @@ class LinearModel(Model):
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         arrays |= {f"propagators.{k}": array for k, array in enumerate(self.propagators)}
         arrays |= {f"spreads.{k}": array for k, array in enumerate(self.spreads)}
-        return {}, arrays | {"stations.0": self.stations.points, "stations.1": self.stations.sample}
+        return {"lost": self.lost}, arrays | {
+            "stations.0": self.stations.points,
+            "stations.1": self.stations.sample,
+        }
 
     @classmethod
     def restore(cls, setting: Setting, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
@@ -188,6 +247,7 @@ class LinearModel(Model):
             return [arrays[key] for k in range(len(arrays)) if (key := f"{name}.{k}") in arrays]
 
         single: dict[str, Any] = {name: array for name, array in arrays.items() if "." not in name}
+        single["lost"] = values.get("lost", ())
         stations = Stations(*listed("stations"))
         return cls(setting, stations, propagators=listed("propagators"), spreads=listed("spreads"), **single)
 

@@ -67,23 +67,78 @@ def test_a_spike_is_dropped():
 
 
 def test_constant_sensors_a_single_sensor_and_a_line_of_them():
-    stuck = DATA.where(DATA["site"] != 0, 0.7)
-    assert np.allclose(rp.fit(stuck, method="linear").forecast(stuck, 9)["u"][:, 0], 0.7)
+    half = DATA.where(DATA["site"] > 5, 0.7)
+    assert np.allclose(rp.fit(half, method="linear").forecast(half, 9)["u"][:, :6], 0.7)
     flat = DATA * 0 + 0.1
     assert np.allclose(rp.fit(flat, method="linear").forecast(flat, 9, at=[[0.5, 0.5]])["u"], 0.1)
     assert error(DATA.isel(site=[0])) < 1e-3
     assert error(waves(np.arange(60), np.linspace([0, 0], [1, 1], 8)), at=[[0.5, 0.5]]) < 0.01
 
 
-def test_units_origin_and_order_of_sites_do_not_matter():
-    data = weather(60, POINTS, 0).assign(v=lambda d: d["u"].roll(site=1) ** 2)
-    at = np.array([[0.5, 0.5]])
-    first = rp.fit(data, method="linear").forecast(data, 5, at=at)
-    other = data.assign(u=1e12 * (data["u"] + 5), v=1e-12 * data["v"]).isel(site=slice(None, None, -1))
-    other = other.assign_coords(t=other["t"] * 60 + 1e6, x=1e3 * other["x"] + 1e6, y=1e3 * other["y"] + 1e6)
-    second = rp.fit(other, method="linear").forecast(other, 5, at=1e3 * at + 1e6)
+@pytest.mark.parametrize("seed", range(3))
+def test_units_origin_and_order_of_sites_do_not_matter(seed):
+    rng = np.random.default_rng(seed)
+    data = weather(60, rng.random((12, 2)), seed).assign(v=lambda d: d["u"].roll(site=1) ** 2)
+    data, at, (metre, second) = (
+        data.where(rng.random((60, 12)) > 0.02 * seed),
+        rng.random((3, 2)),
+        10 ** rng.uniform(-3, 3, 2),
+    )
+    first = rp.fit(data, method="linear", order=2).forecast(data, 5, at=at)
+    other = data.assign(u=1e12 * (data["u"] + 5), v=1e-12 * data["v"]).isel(site=rng.permutation(12))
+    other = other.assign_coords(t=second * (other["t"] + 1e4), **{c: metre * (other[c] + 1e3) for c in "xy"})
+    second = rp.fit(other.transpose(), method="linear", order=2).forecast(other, 5, at=metre * (at + 1e3))
     np.testing.assert_allclose(second["u"] / 1e12 - 5, first["u"], atol=1e-4)
     np.testing.assert_allclose(second["v_std"] * 1e12, first["v_std"], rtol=1e-3)
+
+
+def test_whole_numbers_and_single_precision_serve():
+    for data in ((1000 * DATA).round().astype("int16"), (1000 * DATA).astype("float32")):
+        ahead = rp.fit(data, method="linear", order=4).forecast(data, 5)
+        np.testing.assert_allclose(ahead["u"], 1000 * waves(np.arange(100, 105))["u"], atol=3)
+
+
+def test_given_boundary_values_hold_between_the_stations():
+    def field(t, points):
+        return np.sin(7 * points[:, 0] - 0.3 * t)
+
+    t, x, line = np.arange(40.0), np.array([[0.3], [0.5], [0.7]]), rp.Box([(0, 1)])
+    data, at = sensor_dataset(t, x, {"u": field(t[:, None], x)}), np.array([[0], [0.1], [0.5], [1]])
+    model = rp.fit(data, method="linear", order=2, domain=line, boundary=field)
+    ahead, free = (
+        model.forecast(data, 20, at=at),
+        rp.fit(data, method="linear", order=2).forecast(data, 20, at=at),
+    )
+    misses = [np.abs(each["u"] - field(each["t"].values[:, None], at)).max("t") for each in (ahead, free)]
+    assert misses[0][[0, 2, 3]].max() < 1e-4 and misses[0][1] < 0.6 * misses[1][1]
+    assert ahead["u_std"][:, 0].max() < 1e-6 < ahead["u_std"][:, 1].min()
+    with pytest.warns(UserWarning, match="fitted with another domain or boundary"):
+        model.forecast(data, 1, boundary=1.0)
+    with pytest.warns(UserWarning, match="here it is unused"):
+        rp.fit(data, method="linear", order=2, domain=line, boundary=rp.Neumann()).forecast(data, 1, at=at)
+
+
+def test_the_band_follows_a_roughness_that_varies():
+    points = np.random.default_rng(4).random((260, 2))
+    data = weather(200, points**3, 0).assign_coords(x=("site", points[:, 0]), y=("site", points[:, 1]))
+    stations = rp.fit(data.isel(site=slice(60)), method="linear", order=1).stations
+    [bridge], u = stations.bridges, data["u"].values
+    inside = np.abs(bridge.field.weights(points[60:]) @ u[:, np.lexsort(points[:60].T[::-1])].T - u[:, 60:].T)
+    std, rough = np.sqrt(bridge.variance(points[60:])), points[60:].max(axis=1) > 0.7
+    inside = inside < 1.645 * std[:, None]
+    assert inside.mean() == pytest.approx(0.9, abs=0.04) and inside[rough].mean() > 0.85
+    assert std[rough].mean() > 1.5 * std[~rough].mean()
+
+
+def test_the_band_allows_for_what_a_change_of_sensors_loses(tmp_path):
+    rng = np.random.default_rng(5)
+    runs = [weather(30, rng.random((30, 2)), seed) for seed in range(40)]
+    rp.fit(runs[:16], method="linear", order=1).save(tmp_path / "model")
+    model, inside = rp.load(tmp_path / "model"), []
+    for run in runs[16:]:
+        ahead = model.forecast(run.isel(t=[0], site=slice(25)), 10, at=np.column_stack([run["x"], run["y"]]))
+        inside.append(np.abs(ahead["u"] - run["u"]) < 1.645 * ahead["u_std"])
+    assert np.mean(inside) == pytest.approx(0.9, abs=0.05)
 
 
 def test_the_band_is_honest_at_and_between_stations():
