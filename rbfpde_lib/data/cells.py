@@ -10,11 +10,12 @@ from statistics import mode
 import numpy as np
 import pandas as pd
 
-from rbfpde_lib.data.names import listing, usual
+from rbfpde_lib.data.names import listing, plain, usual
 
 BLANKS = {"", "-", "--", "–", "—", "?", "na", "n/a", "nan", "null", "none", "missing"}
 BLANKS |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!"}
-HEAD = 60  # the header is looked for in this many rows
+HEAD = 300  # the header is looked for in this many rows
+SAMPLE = 60  # and the decimal mark in this many below it
 EITHER = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")  # a thousands mark, or a decimal one
 
 
@@ -28,15 +29,18 @@ def read_table(
         table = pd.read_excel(path, sheet, header=None, dtype=object, keep_default_na=False, na_values=[""])
         first, headings = _header(table.head(HEAD).fillna("").astype(str).values.tolist())
         table = table.iloc[first:]
-        decimal = decimal or _decimal(c for c in table.head(HEAD).values.ravel() if isinstance(c, str))
+        decimal = decimal or _decimal(
+            cell for cell in table.head(SAMPLE).values.flat if isinstance(cell, str)
+        )
     else:
         with path.open(encoding=encoding, newline="") as file:
             separator, rows = _split(list(islice(file, HEAD)))
         first, headings = _header(rows)
-        decimal = decimal or _decimal(cell for row in rows[first:] for cell in row)
+        rows = rows[first : first + SAMPLE]
+        decimal = decimal or _decimal(cell for row in rows for cell in row)
         if not decimal and separator != ",":
-            decimal = _likely_decimal(headings, rows[first:])
-        label = site if site in headings else usual("site", headings)
+            decimal = _likely_decimal(headings, rows)
+        label = usual(plain(site or "site"), headings) or usual("site", headings)
         table = pd.read_csv(
             path,
             sep=separator,

@@ -11,7 +11,7 @@ def check_size(count: int, what: str, remedy: str) -> None:
     """Refuse, before any of it is loaded, a record too large to work on."""
     if count > MOST_READINGS:
         raise ValueError(
-            f"{what} {count:,} values, which take {8e-9 * count:,.0f} GB, and a fit about four times that. "
+            f"{what} {count:,} values, which take {8e-9 * count:,.0f} GB, and a fit several times that. "
             f"The limit is {MOST_READINGS:,}. {remedy}"
         )
 

@@ -45,7 +45,7 @@ def from_labelled(
     }
     if clock and all(variable.dims in ((), tuple(along)) for variable in source.variables.values()):
         # A list of readings, each with its own time and place, is a long table.
-        table = pd.DataFrame({name: _text(source[name].values) for name in vectors})
+        table = pd.DataFrame({name: _text(variable.values)[()] for name, variable in source.items()})
         table[clock] = _times(source[clock], time_units)
         names = {"time": clock, "coords": coords, "values": values}
         return from_table(table, None, **names, site=site, dayfirst=None, time_units="s")  # type: ignore[arg-type]

@@ -62,11 +62,11 @@ def _without_spikes(run: Readings) -> Readings:
         field, last = values[..., m], len(run.t) - 1
         some = field[np.append(0, later)]
         jumps = np.abs(field[later] - field[later - 1])
-        if not (jumps > 0).any():
+        if np.isnan(some).all():
             continue
         low, high = np.nanquantile(some, [0.01, 0.99])
         far = 5 * (high - low)
-        reach = np.clip(10 * np.quantile(jumps[jumps > 0], 0.98), far / 20, far)
+        reach = np.clip(10 * np.quantile(jumps[jumps > 0], 0.98), far / 20, far) if (jumps > 0).any() else far
         frame, site = np.nonzero((field < low - reach) | (field > high + reach))
         spike = field[frame, site]
         beside = field[[np.abs(frame - 1), last - np.abs(last - frame - 1)], site]

@@ -46,6 +46,7 @@ FORMS = {
     "tabs": csv(sep="\t"),
     "windows": "\ufeff" + csv(lineterminator="\r\n"),
     "title": 'Tide gauges, "West"\nExported,2024\n\n' + csv(),
+    "long preamble": "# A note on the gauges, and their datum\n" * 120 + csv(),
     "padded title": "Tide gauges;;;;\n;;;;\n" + csv(sep=";", decimal=","),
     "empty rows": csv().replace("\n", "\n\n,,,,\n", 5),
     "index": csv(index=True),
@@ -243,6 +244,8 @@ def test_netcdf_as_the_cf_conventions_write_it(tmp_path):
     assert_clean(rp.read(tmp_path / "a.nc"))
     LONG.to_xarray().to_netcdf(tmp_path / "points.nc")
     assert_clean(rp.read(tmp_path / "points.nc"))
+    source.isel(n=2).to_netcdf(tmp_path / "one.nc")
+    np.testing.assert_array_equal(rp.read(tmp_path / "one.nc", coords="E,N")["level"][:, 0], U[:, 2])
     for attrs, step in [({"units": "months since 2000-01-01"}, 1), (DAYS_360, 86400)]:
         source.assign(when=("obs", np.arange(10.0), attrs)).to_netcdf(tmp_path / "b.nc")
         np.testing.assert_array_equal(rp.read(tmp_path / "b.nc")["t"], step * np.arange(10))

@@ -32,6 +32,13 @@ def test_a_spike_in_a_smooth_record_need_not_be_huge():
         assert np.argwhere(dropped(u)).tolist() == [[30, 4], [79, 8]]
 
 
+def test_a_huge_spike_goes_even_with_no_reading_beside_it():
+    u = np.where((T[:, None] + np.arange(12)) % 2, WAVE, np.nan)
+    u[31, 4] = 500
+    with pytest.warns(UserWarning, match="1 spikes"):
+        assert np.argwhere(dropped(u) & np.isfinite(u)).tolist() == [[31, 4]]
+
+
 @pytest.mark.filterwarnings("error")
 def test_walls_rain_rounding_and_a_shock_are_no_faults():
     rng = np.random.default_rng(0)
