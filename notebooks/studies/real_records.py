@@ -9,8 +9,8 @@
 #   Ouverte), at the stations that have no gaps. It has no download address: see `docs/your-data.md`.
 #
 # Everything is fitted and tuned on the first 70% of a record. Forecasts start from every hour of the rest,
-# and the RMS error is taken over leads of 1 to 24 hours. Then every fifth station is removed, the model is
-# fitted again, and it forecasts those stations.
+# and the RMS error is taken over leads of 1 to 24 hours. Then each fifth of the stations is removed in
+# turn, the model is fitted again, and it forecasts those stations from 60 of the hours.
 
 # %% tags=["parameters"]
 records = ["sea_level", "molene"]
@@ -25,6 +25,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+import xarray as xr
 
 import rbfpde_lib as rp
 from rbfpde_lib import show
@@ -42,9 +43,15 @@ def measure(record, method, stations, origins):
     model = rp.fit(fitted, method=method)
     scores = backtest(model, fitted, data, 24, origins=origins).isel(variable=0)
 
-    hidden = list(range(2, data.sizes["site"], 5))
-    fewer = fitted.drop_isel(site=hidden)
-    unseen = left_out(rp.fit(fewer, method=model.method), fewer, data, hidden, 24, origins=origins)
+    fifths = []
+    for first in range(5):
+        hidden = list(range(first, data.sizes["site"], 5))
+        fewer = fitted.drop_isel(site=hidden)
+        fifths.append(
+            left_out(rp.fit(fewer, method=model.method), fewer, data, hidden, 24, origins=origins or 60)
+        )
+    unseen = xr.concat(fifths, "site")
+    print(record, "in the band, by fifth:", [round(each["coverage"].mean().item(), 2) for each in fifths])
     rows = []
     for place, result in [("fitted stations", scores), ("left-out stations", unseen)]:
         for name, rmse in result["rmse"].groupby("forecaster"):

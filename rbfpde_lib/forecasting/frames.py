@@ -11,7 +11,7 @@ def time_step(runs: list[Readings]) -> float:
     """The usual time from one reading of a sensor to its next."""
     steps = []
     for run in runs:
-        seen = np.isfinite(run.values).any(axis=2)
+        seen = np.asarray(np.isfinite(run.values).any(axis=2))
         seen = seen[:, np.argsort(-seen.sum(axis=0))[:32]]
         steps += [np.diff(run.t[column]) for column in seen.T]
     gaps = np.concatenate(steps)

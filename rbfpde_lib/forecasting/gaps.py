@@ -47,7 +47,7 @@ def fill(frames: Array, age: np.ndarray, learned: list[Spread], start: Array | N
         return filled
     # Each inverse covariance is a multiple of the identity, less a part along the components.
     floors = [variances[-1] + 1e-3 * variances[:-1].sum() / frames.shape[1] for *_, variances in terms]
-    alone = sum(in_time / floor for (in_time, *_), floor in zip(terms, floors, strict=True)).tocsr()
+    alone = sparse.csr_array(sum(term[0] / floor for term, floor in zip(terms, floors, strict=True)))
     bases = np.vstack([basis for _, basis, _ in terms])
 
     def shared(z: Array) -> Array:

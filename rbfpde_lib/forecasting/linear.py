@@ -179,7 +179,7 @@ class LinearModel(Model):
         if len(self.lost) and not self.stations.hold(past):
             variance += self.lost
         between = ~nearest(self.stations.points, at)[1]
-        self._warn_of_region(domain, boundary, t[-1:], between.any())
+        self._warn_of_region(domain, boundary, t[-1:], bool(between.any()))
         for m, name in enumerate(self.setting.names if between.any() else ()):
             sensors = self.stations.points[np.isfinite(self.stations.sample[0, :, m])]
             edge, given = fixed_edge(domain, boundary, name, sensors, t[-steps:])
