@@ -66,4 +66,4 @@ def test_finished_runs_outlive_a_failure_but_not_an_edit(tmp_path):
 
 def test_a_lone_value_is_refused(run_notebook):
     with pytest.raises(PapermillExecutionError, match="ValueError: vary needs a list"):
-        run_notebook("templates/sweep", data="discovery_benchmark", vary={"draws": 1})
+        run_notebook("templates/sweep", data="discovery_accuracy", vary={"draws": 1})

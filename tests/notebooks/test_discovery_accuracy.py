@@ -1,9 +1,9 @@
 import pandas as pd
 
 
-def test_discovery_benchmark(run_notebook, public_data, tmp_path):
+def test_discovery_accuracy(run_notebook, public_data, tmp_path):
     run = run_notebook(
-        "studies/discovery_benchmark",
+        "studies/discovery_accuracy",
         cases=["burgers"],
         levels=[0.149, 1.0],
         draws=1,
@@ -15,8 +15,6 @@ def test_discovery_benchmark(run_notebook, public_data, tmp_path):
     noise = pd.read_csv(tmp_path / "discovery_noise.csv")
     assert noise.successes.tolist() == [1, 1]
     assert noise.median_error[0] < 0.02
-    assert run["epde_table"].successes[0.149] == 1
     assert run["random_table"].successes[0.1] == 2
     assert run["lawless_table"].reliable.iloc[:3].tolist() == [0, 0, 0]
-    assert run["timing_table"].level.tolist() == [0, 1]
     assert (tmp_path / "discovery_noise.png").exists()

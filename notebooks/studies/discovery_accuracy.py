@@ -8,9 +8,10 @@
 # The Burgers, KdV and Kuramoto-Sivashinsky files are from Rudy et al., through PySINDy (MIT), and the
 # Allen-Cahn file comes through EPDE (BSD-3). The other fields are made by `rbfpde_lib.problems`. Seeds from
 # 1000 up, for the noise and for the random equations, were not used while the method was developed.
+# The [benchmark](benchmark_discovery.ipynb) has the times, and the peers.
 
 # %% tags=["parameters"]
-parts = ["noise", "epde", "random", "lawless", "timing"]
+parts = ["noise", "random", "lawless"]
 cases = None  # names of the known equations to run; None for all
 levels = None  # noise levels for all of them; None for each case's own
 draws = 20
@@ -21,15 +22,12 @@ fresh = False  # True ignores results that are kept from an earlier run
 figures = "../../figures"
 
 # %%
-import time
 from functools import cache
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 from IPython.display import display
-from threadpoolctl import threadpool_limits
 
 import rbfpde_lib as rp
 from rbfpde_lib import problems, show
@@ -66,9 +64,9 @@ def known(name):
     return getattr(problems, name)()
 
 
-def judge(case, level, seed, method="weak"):
+def judge(case, level, seed):
     """One discovery. The true equations are used only after it has returned."""
-    found = rp.discover(problems.add_noise(case.data, level, seed), method=method, forcing=case.forcing)
+    found = rp.discover(problems.add_noise(case.data, level, seed), forcing=case.forcing)
     errors, covered = [], []
     success = all(found.equations[name].structure == true.structure for name, true in case.equations.items())
     for name, true in case.equations.items() if success else ():
@@ -86,18 +84,21 @@ def judge(case, level, seed, method="weak"):
     }
 
 
-def measure(case, level, seed, method="weak"):
-    return judge(known(case), level, seed, method)
+def measure(case, level, seed):
+    return judge(known(case), level, seed)
 
 
 def summarise(results, by, name):
-    results = results.assign(misleading=results.reliable & ~results.success)
+    results = results.assign(
+        misleading=results.reliable & ~results.success, doubted=results.success & ~results.reliable
+    )
     table = results.groupby(by, sort=False).agg(
         draws=("success", "size"),
         successes=("success", "sum"),
         median_error=("error", "median"),
         coverage=("covered", "mean"),
         wrong_but_reliable=("misleading", "sum"),
+        right_but_doubted=("doubted", "sum"),
     )
     table.to_csv(folder / f"discovery_{name}.csv", float_format="%.3g")
     display(table.map(lambda value: f"{value:.3g}"))
@@ -109,7 +110,8 @@ def summarise(results, by, name):
 #
 # `coverage` is the share of the 95% intervals that hold the true coefficient, among the successes.
 # `wrong_but_reliable` counts the failures that were not flagged: `reliable` says that the equation explains
-# the data, and under enough noise an equation that lacks a faint term does.
+# the data and has no close rival, and under enough noise one that lacks a faint term passes both tests.
+# `right_but_doubted` counts the successes that were flagged.
 
 # %%
 if "noise" in parts:
@@ -149,30 +151,17 @@ if "noise" in parts:
         print(f"{row.case} at {row.level:.0%}: {row.found}")
 
 # %% [markdown]
-# ## The paper's method on the 2D wave
-#
-# `method="epde"` at the paper's highest level, 14.9%, and past it.
-
-# %%
-if "epde" in parts:
-    plan = [
-        {"case": "wave_2d", "level": level, "seed": seed, "method": "epde"}
-        for level in levels or [0.149, 0.5, 1.0]
-        for seed in seeds
-    ]
-    results = problems.sweep(measure, plan, name="discovery-epde", fresh=fresh)
-    epde_table = summarise(results.assign(covered=np.nan), "level", "epde")
-
-# %% [markdown]
 # ## Equations that nobody chose
 #
 # `problems.random_pde` draws a linear part and one to three random products, in one or two dimensions, of
 # first or second order in time, for one field or two. A coupled pair succeeds only if both its equations do.
 
-
 # %%
+drawn = cache(problems.random_pde)
+
+
 def measure_random(level, seed):
-    return judge(problems.random_pde(seed), level, seed)
+    return judge(drawn(seed), level, seed)
 
 
 if "random" in parts:
@@ -203,30 +192,3 @@ if "lawless" in parts:
     lawless_table = results.groupby(["field", "level"], sort=False).reliable.agg(draws="size", reliable="sum")
     lawless_table.to_csv(folder / "discovery_lawless.csv")
     display(lawless_table)
-
-# %% [markdown]
-# ## Time
-#
-# Medians of five calls on one thread, every automatic choice included. This part is never cached, and
-# `-y "parts: [timing]"` runs it alone. Wall time exceeds CPU time when the machine is busy.
-
-
-# %%
-def clock(case, level, method):
-    times = []
-    for seed in range(first_seed, first_seed + 5):
-        data = problems.add_noise(known(case).data, level, seed)
-        start = np.array([time.process_time(), time.perf_counter()])
-        rp.discover(data, method=method, forcing=known(case).forcing)
-        times.append([time.process_time(), time.perf_counter()] - start)
-    cpu, wall = np.median(times, axis=0)
-    return {"case": case, "method": method, "level": level, "cpu_seconds": cpu, "wall_seconds": wall}
-
-
-if "timing" in parts:
-    plan = [(case, level, "weak") for case in cases for level in LEVELS[case][:2]]
-    plan += [("wave_2d", 0.149, "epde")] if "wave_2d" in cases else []
-    with threadpool_limits(1):
-        timing_table = pd.DataFrame([clock(*row) for row in plan]).round(3)
-    timing_table.to_csv(folder / "discovery_timing.csv", index=False)
-    display(timing_table)
