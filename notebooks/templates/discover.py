@@ -16,10 +16,12 @@ site = None  # the column that names each sensor
 sites = None  # a second table, with each sensor's position
 axes = None  # the order of a bare array's axes, such as "x,y,t"
 missing = None  # numbers that stand for no reading
+time_units = None  # what times written as numbers count, such as "hours since 2024-01-01"
 dayfirst = None  # True if 01/02/2020 is in February
 decimal = None  # "," for decimal commas
 sheet = 0  # of an Excel file
 encoding = "utf-8-sig"
+chunks = None  # such as {"t": 50}, to leave a NetCDF file that is larger than memory on disk
 
 # What to look for (see rp.discover). Separate several names or terms by commas.
 method = "weak"  # or "epde", the pointwise method, for grids
@@ -40,6 +42,7 @@ frames = 256  # the most frames to solve for; 0 skips solving
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import xarray as xr
 
 import rbfpde_lib as rp
 from rbfpde_lib import problems, show
@@ -58,7 +61,7 @@ show.say_warnings()
 if data:
     layout = {"time": time, "coords": coords, "values": values, "site": site, "sites": sites, "axes": axes}
     writing = {"missing": missing, "dayfirst": dayfirst, "decimal": decimal, "sheet": sheet}
-    field = rp.read(data, **layout, **writing, encoding=encoding)
+    field = rp.read(data, **layout, **writing, time_units=time_units, encoding=encoding, chunks=chunks)
     show.say(f"File: {Path(data).name}")
 else:
     case = problems.random_pde(seed, dimension=1, order=1, fields=1)
@@ -69,8 +72,9 @@ else:
 show.say("Size: " + " by ".join(f"{count:,} in {dim}" for dim, count in field.sizes.items()))
 for name in field_names(field):
     u = field[name]
+    facts = xr.Dataset({"low": u.min(), "high": u.max(), "lost": u.isnull().mean()}).compute()  # in one pass
     show.say(
-        f"{name}: from {u.min().item():.4g} to {u.max().item():.4g}, {u.isnull().mean().item():.1%} missing"
+        f"{name}: from {facts.low.item():.4g} to {facts.high.item():.4g}, {facts.lost.item():.1%} missing"
     )
     show.beside({"data": field}, name)
 plt.show()
@@ -106,7 +110,7 @@ plt.show()
 #
 # The solver starts from the data's first frames, filtered if they are noisy, and after that sees only the
 # boundary and any forcing. Agreement is strong evidence. Noise in the data counts towards the difference,
-# and a chaotic system drifts away in time even under its true equation.
+# and a chaotic system drifts away in time even under its true equation. A large grid is solved on a window.
 
 # %%
 if frames:

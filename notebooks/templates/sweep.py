@@ -11,10 +11,13 @@ out = "out"  # the folder for sweep.csv
 vary = {}  # a list of values for each parameter to vary, such as {"sites": [32, 64], "effort": [0.1, 1]}
 fixed = {}  # parameters that are the same in every run, such as {"test": 10}
 tables = "*"  # which of the study's tables to gather, by name without ".csv", such as "discovery_*"
+scheduler = ""  # a Dask scheduler's address, to share the runs among workers that see the study's folder
 fresh = False  # True repeats finished runs, as is needed after a change to the library or to a data file
 
 # %%
+from contextlib import nullcontext
 from fnmatch import fnmatch
+from importlib import import_module
 from io import StringIO
 from itertools import product
 from math import prod
@@ -35,7 +38,7 @@ MOST_RUNS, MOST_ROWS_SHOWN = 10_000, 200
 # %%
 if not (data or vary or fixed):
     show.say("No study was given, so this example asks how often four random equations are found in noise.")
-    data, vary = "discovery_benchmark", {"random_levels": [[0.1], [1.0]]}
+    data, vary = "discovery_accuracy", {"random_levels": [[0.1], [1.0]]}
     fixed = {"parts": ["random"], "random_equations": 4}
 
 studies = {path.stem: path for path in sorted((TEMPLATES.parent / "studies").glob("*.ipynb"))}
@@ -85,7 +88,8 @@ def run(settings, code):
 
 combinations = [dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
 cases = [{"settings": fixed | varied, "code": code} for varied in combinations]
-runs = problems.sweep(run, cases, name="studies", fresh=fresh)
+with import_module("distributed").Client(scheduler) if scheduler else nullcontext() as client:
+    runs = problems.sweep(run, cases, name="studies", client=client, fresh=fresh)
 
 # %% [markdown]
 # ## Results
