@@ -5,10 +5,9 @@ Noised Multi-dimensional Data".
 """
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -119,19 +118,16 @@ class Genes:
         return self.assemble(target, terms, dice)
 
 
-Generation = dict[Individual, float]
-
-
-def generations(
+def evolve(
     loss: Callable[[Individual], float],
     genes: Genes,
     *,
     rng: np.random.Generator,
     population: int = 20,
+    epochs: int = 50,
     start: Iterable[Individual] = (),
-    improve: Callable[[Individual], Individual] | None = None,
-) -> Iterator[Generation]:
-    """Yield one population after another, without end: each individual with its loss, the best first.
+) -> dict[Individual, float]:
+    """Every individual of the first population and of ``epochs`` more, with its loss, the best first.
 
     Parameters
     ----------
@@ -139,17 +135,13 @@ def generations(
         Lower is better, and ``inf`` rejects. It is called once for each distinct individual.
     start
         Individuals for the first population. Random ones fill it up.
-    improve
-        A local step that every newborn takes, such as dropping the terms that a sparse fit leaves out.
     """
+    if population < 2 or epochs < 0:
+        raise ValueError("The search needs a population of 2 or more, and 0 or more epochs.")
     dice = random.Random(int(rng.integers(2**63)))  # a tenth of NumPy's cost for one number at a time
-    scored: Generation = {}
-    grown: dict[Individual, Individual] = {}
+    scored: dict[Individual, float] = {}
 
     def admit(child: Individual) -> Individual:
-        if child not in grown:
-            grown[child] = improve(child) if improve else child
-        child = grown[child]
         if child not in scored:
             value = loss(child)
             scored[child] = np.inf if np.isnan(value) else value
@@ -161,37 +153,17 @@ def generations(
     def child() -> Individual:
         born = genes.cross(parent(), parent(), dice) if dice.random() < CROSSOVER_RATE else parent()
         for _ in range(ATTEMPTS):
-            if born not in grown and born not in scored:
+            if born not in scored:
                 break
             born = genes.mutate(born, dice)
         return born
 
     members = [admit(individual) for individual in start]
     members += [admit(genes.spawn(dice)) for _ in range(population - len(members))]
-    while True:
+    for _ in range(epochs):
         ranked = sorted(dict.fromkeys(members), key=scored.__getitem__)
-        yield {individual: scored[individual] for individual in ranked}
         # The best of each size survives, so that long equations can't crowd out short ones.
         best = {len(individual.terms): individual for individual in reversed(ranked)}
         elite = sorted(best.values(), key=scored.__getitem__)[: max(population // 2, 1)]
         members = elite + [admit(child()) for _ in range(population - len(elite))]
-
-
-def evolve(
-    loss: Callable[[Individual], float],
-    genes: Genes,
-    *,
-    rng: np.random.Generator,
-    population: int = 20,
-    epochs: int = 50,
-    start: Iterable[Individual] = (),
-    improve: Callable[[Individual], Individual] | None = None,
-) -> Generation:
-    """Every individual of the first population and of ``epochs`` more, with its loss, the best first."""
-    if population < 2 or epochs < 0:
-        raise ValueError("The search needs a population of 2 or more, and 0 or more epochs.")
-    seen: Generation = {}
-    search = generations(loss, genes, rng=rng, population=population, start=start, improve=improve)
-    for generation in islice(search, epochs + 1):
-        seen |= generation
-    return dict(sorted(seen.items(), key=lambda pair: pair[1]))
+    return dict(sorted(scored.items(), key=lambda pair: pair[1]))

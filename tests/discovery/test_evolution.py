@@ -1,8 +1,6 @@
-from itertools import islice
-
 import numpy as np
 
-from rbfpde_lib.discovery.evolution import Genes, Individual, evolve, generations
+from rbfpde_lib.discovery.evolution import Genes, Individual, evolve
 from rbfpde_lib.discovery.space import SearchSpace
 from rbfpde_lib.equations.parse import parse_term
 
@@ -32,11 +30,11 @@ def test_finds_a_planted_equation_within_the_rules_and_scores_nothing_twice():
 
 
 def test_the_best_is_never_lost_and_a_seed_fixes_the_run():
-    first, second = (
-        list(islice(generations(distance, GENES, rng=np.random.default_rng(1)), 30)) for _ in "ab"
+    short, long, again = (
+        evolve(distance, GENES, rng=np.random.default_rng(1), epochs=n) for n in (0, 30, 30)
     )
-    best = [min(generation.values()) for generation in first]
-    assert first == second and best == sorted(best, reverse=True) and best[-1] < best[0]
+    assert list(long.items()) == list(again.items()) and short.items() <= long.items()
+    assert next(iter(long.values())) == min(long.values()) < min(short.values())
 
 
 def test_any_term_can_be_the_target_and_a_start_is_kept():
