@@ -12,7 +12,7 @@ from rbfpde_lib.data.layout import Readings
 from rbfpde_lib.discovery.gain import GAIN, Gain
 from rbfpde_lib.discovery.judging import forecast_error, likeliest
 from rbfpde_lib.discovery.levels import OPEN, Region
-from rbfpde_lib.discovery.nomination import candidates, first_equations, systems
+from rbfpde_lib.discovery.nomination import Systems, candidates, first_equations, systems
 from rbfpde_lib.discovery.refinement import Law, Library
 from rbfpde_lib.discovery.result import Discovery
 from rbfpde_lib.discovery.revision import Revision
@@ -30,6 +30,13 @@ from rbfpde_lib.rbf.plane import on_plane
 FEW, MANY, TESTED = 6, 20, 5  # stretches for each stage
 SECOND_LOOK = 0.08  # above this error, longer equations get a try
 RELIABLE = 0.7  # the most error on held-out readings, against the best guess that knows no equation
+
+
+class _Attempt(NamedTuple):
+    rounds: Rounds
+    revision: Revision
+    stretches: list[Stretch]
+    error: float
 
 
 @dataclass(frozen=True)
@@ -105,6 +112,9 @@ def identify(
     def dealt(linear: bool) -> list[Stretch]:
         return _dealt([cut(run, scales, forcing or measured, linear=linear) for run, measured in split], rng)
 
+    def is_linear(law: Law) -> bool:
+        return law.estimator(regions[0].levels(law.equations)).fine.is_linear
+
     def attempt(law: Law, region: Region) -> _Attempt:
         """Refine on a few stretches."""
         orders = {name: time_order(equation.target) for name, equation in law.equations.items()}
@@ -115,11 +125,23 @@ def identify(
             required = {name: [t for t in library[name] if t in space.required[name]] for name in orders}
         if varying:
             law, library, required = _varied(law, library, required, varying, region.domain)
-        long = law.estimator(region.levels(law.equations)).fine.is_linear and len(space.axes) > 1
+        long = len(space.axes) > 1 and is_linear(law)
         own, rounds = dealt(True) if long else stretches, Rounds(library, required, region, rng, progress)
         # Until a map is known, other terms would stand in for it.
         revision = rounds.run(law, own[:MANY], 4, grow=False) if varying else rounds.run(law, own[:FEW], 6)
         return _Attempt(rounds, revision, own, forecast_error(revision.law, region, _least_used(own)))
+
+    def second_look(law: Law, best: _Attempt, first: Systems, reserve: Systems) -> list[tuple[Law, Region]]:
+        """Other starts that are worth their time, after the start ``law`` gave ``best``."""
+        if len(space.axes) == 1:  # there is time for longer equations
+            longer = systems(space.fields, list(best.revision.front.values()))[1:7]
+            return [(Law(each), regions[-1]) for each in longer + reserve if best.error > SECOND_LOOK]
+        if best.error < 0.5 * RELIABLE or not _is_wave(law) or is_linear(law):
+            return []
+        # A wave shows its equation slowly, and only a linear start gets long stretches.
+        return [
+            (other, best.rounds.region) for other in map(Law, first) if _is_wave(other) and is_linear(other)
+        ]
 
     if not (stretches := dealt(False)):
         raise ValueError("Finding an equation takes runs of at least 4 frames.")
@@ -129,16 +151,14 @@ def identify(
         )
         law, _ = likeliest([(Law(each), regions[0]) for each in first], stretches)
         best = attempt(*likeliest([(law, region) for region in regions], stretches))
-        # A poor start can be a resting point. In one dimension there is time to try longer equations.
-        for _ in range(2 if search and len(space.axes) == 1 and not varying else 0):
-            before = best
-            if best.error > SECOND_LOOK:
-                longer = systems(space.fields, list(best.revision.front.values()))[1:7]
-                with suppress(Diverged):
-                    other = attempt(*likeliest([(Law(e), regions[-1]) for e in longer + reserve], stretches))
-                    best = other if other.error < 0.9 * best.error else best
-            if best is before:
+        for _ in range(2 if search and not varying else 0):  # a poor start can be a resting point
+            others = second_look(law, best, first, reserve)
+            other = best
+            with suppress(Diverged):
+                other = attempt(*likeliest(others, stretches)) if others else best
+            if not other.error < 0.9 * best.error:
                 break
+            law, best = others[0][0], other
         rounds, revision, stretches, error = best
         if error < 1.3 * RELIABLE:  # otherwise more work would only polish a failure
             if len(stretches) > FEW:
@@ -149,11 +169,8 @@ def identify(
     return Identified(revision, rounds.region, error)
 
 
-class _Attempt(NamedTuple):
-    rounds: Rounds
-    revision: Revision
-    stretches: list[Stretch]
-    error: float
+def _is_wave(law: Law) -> bool:
+    return any(time_order(equation.target) > 1 for equation in law.equations.values())
 
 
 def _least_used(stretches: list[Stretch]) -> list[Stretch]:

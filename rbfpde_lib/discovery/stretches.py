@@ -227,6 +227,8 @@ class Stretch:
 def cut(run: Readings, scales: Scales, forcing: Forcing, *, linear: bool) -> list[Stretch]:
     """The run as consecutive stretches of about `ROWS` rows, over which a linearisation holds."""
     bins = int(np.clip(ROWS // run.values[0].size, 3, 8))
+    if linear:  # a wave's start takes two bins, and more sensors must not leave too few for its equation
+        bins = max(bins, min(6, 3 * ROWS // run.values[0].size))
     span = min(bins - 2, 6 if linear else 2) * 1.2 * scales.time
     count = int(np.clip(np.ceil(np.ptp(run.t) / span - 0.2), 1, max(len(run.t) // bins, 1)))
     edges = np.unique(

@@ -109,3 +109,9 @@ def test_a_candidate_whose_gradients_overflow_counts_as_diverged():
 @pytest.mark.parametrize(("count", "first"), [(3, 0), (7, 2), (21, 16), (40, 20)])
 def test_the_verdict_rests_on_five_stretches_however_few_are_left_out_of_the_fit(count, first):
     assert _least_used(list(range(count))) == list(range(first, min(first + 5, count)))
+
+
+@pytest.mark.parametrize(("sites", "bins"), [(32, 8), (64, 6), (128, 6), (200, 5)])
+def test_many_sensors_leave_a_wave_enough_bins(sites, bins):
+    (run,) = all_readings(burgers(0, np.linspace(0, 2, 200), sites))
+    assert cut(run, Scales.of([run]), {}, linear=True)[0].bins[-1] + 1 == bins
