@@ -51,6 +51,8 @@ class Equation:
     error: float | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
+        if not all(isinstance(term, tuple) for term in (self.target, *self.coefficients)):
+            raise ValueError("Terms are tuples of tokens. For text, use Equation.parse('u_t = u_xx').")
         coefficients = {term: float(value) for term, value in self.coefficients.items()}
         if not all(map(math.isfinite, coefficients.values())):
             raise ValueError(f"The coefficients for {self.lhs} must be finite numbers.")

@@ -1,7 +1,6 @@
 """What a caller gives the solver (start, boundary values, forcing), checked and put on the chart's plane."""
 
 from collections.abc import Callable, Iterable, Mapping
-from inspect import isfunction, signature
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from rbfpde_lib.data.layout import Array, Chart
 from rbfpde_lib.equations.equation import Equation
 from rbfpde_lib.equations.sampling import Samples
 from rbfpde_lib.equations.system import Forcing, System
-from rbfpde_lib.rbf.boundary import Boundary
+from rbfpde_lib.rbf.boundary import Boundary, check_arguments, one_a_point
 from rbfpde_lib.rbf.plane import functions_on_plane
 
 Profile = float | Callable[[Array], ArrayLike]
@@ -31,7 +30,7 @@ def as_dataset(given: Any) -> Any:
 def boundary_on_plane(boundary: Any, names: Iterable[str], chart: Chart) -> Boundary | None:
     if isinstance(boundary, xr.Dataset):
         return {name: Samples(boundary, name, chart) for name in names}
-    _check_arguments("boundary", boundary, "t", "points")
+    check_arguments("boundary", boundary, "t", "points")
     return functions_on_plane(chart, boundary)
 
 
@@ -64,9 +63,9 @@ def starting_state(system: System, initial: Any, chart: Chart) -> tuple[float, A
         for key, profile in initial.items():
             if key not in keys:
                 raise ValueError(f"initial has {key!r}, but these equations start from {list(keys)}.")
-            _check_arguments("initial", profile, "points")
+            check_arguments("initial", profile, "points")
             values = profile(chart.unproject(points)) if callable(profile) else profile
-            state[space.block(keys[key])] = _one_a_point("initial", values, len(points))
+            state[space.block(keys[key])] = one_a_point("initial", values, len(points))
         return 0.0, state
 
     differenced = []
@@ -86,33 +85,5 @@ def starting_state(system: System, initial: Any, chart: Chart) -> tuple[float, A
 
 def _forcing(name: str, given: Any) -> Callable[[float, Array], Array]:
     role = f"The forcing {name}"
-    _check_arguments(role, given, "t", "points")
-    return lambda t, points: _one_a_point(role, given(t, points) if callable(given) else given, len(points))
-
-
-def _check_arguments(role: str, given: Any, *arguments: str) -> None:
-    if isfunction(given):
-        try:
-            signature(given).bind(*arguments)
-        except TypeError:
-            raise ValueError(
-                f"{role} must be a function of ({', '.join(arguments)}), where points is one (n, d) array; "
-                f"this one takes {signature(given)}."
-            ) from None
-
-
-def _one_a_point(role: str, given: Any, count: int) -> Array:
-    values = np.empty(0, object) if isinstance(given, xr.Dataset) else np.ravel(given)
-    if values.dtype.kind not in "fiub":
-        raise ValueError(
-            f"{role} must be a real number, a function that gives real numbers, or one Dataset for all the "
-            "fields. Write a complex field as two real ones."
-        )
-    if values.size not in (1, count):
-        raise ValueError(
-            f"{role} must give one value for each of the {count} points; it gave {np.shape(given)}. "
-            "Put values on your own points in a Dataset."
-        )
-    if not np.isfinite(values).all():
-        raise ValueError(f"{role} must be finite everywhere in the domain.")
-    return values.astype(float)
+    check_arguments(role, given, "t", "points")
+    return lambda t, points: one_a_point(role, given(t, points) if callable(given) else given, len(points))

@@ -18,6 +18,8 @@ _UNITS = re.compile(rf"\[((?:{AXIS}) in \w+(?:, (?:{AXIS}) in \w+)*)\]\s*$")
 
 def parse_equation(text: str) -> tuple[Sum, Sum, dict[str, str]]:
     """The expanded left and right sides of ``"u_t = u*(1 - u)  [t in s]"``, and its units by axis."""
+    if not isinstance(text, str):
+        raise ValueError(f"An equation is text such as 'u_t = u_xx', not {type(text).__name__}.")
     units = {}
     if note := _UNITS.search(text):
         units = dict(pair.split(" in ") for pair in note[1].split(", "))
@@ -100,7 +102,9 @@ class _Reader:
         while sign := self.take("*", "/"):
             factor = self.power()
             if sign == "/" and list(factor) != [()]:
-                raise ValueError("An equation can divide only by a number other than zero.")
+                raise ValueError(
+                    "An equation can divide only by a number other than zero. Write du/dt as u_t."
+                )
             total = _multiply(total, factor if sign == "*" else {(): 1 / factor[()]})
         return total
 

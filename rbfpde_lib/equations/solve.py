@@ -15,7 +15,7 @@ from tqdm import tqdm
 from rbfpde_lib.data.layout import Array, Chart, axis_names, is_sensors, sensor_dataset
 from rbfpde_lib.equations.given import Initial, as_dataset, boundary_on_plane, known_fields, starting_state
 from rbfpde_lib.equations.sampling import Samples, grid_nodes
-from rbfpde_lib.equations.stability import stabilised
+from rbfpde_lib.equations.stability import check_shape, stabilised
 from rbfpde_lib.equations.steady import settle
 from rbfpde_lib.equations.stepping import march, march_explicitly
 from rbfpde_lib.equations.system import Equations, Space, System, by_field, space_order
@@ -97,29 +97,24 @@ def solve(
     points, inside = _output_points(at, chart, domain, nodes, layout)
     if (1 if t is None else np.size(t)) * len(points) * len(found) > MAX_VALUES:
         raise ValueError(f"The result would hold over {MAX_VALUES:,} values. Ask for fewer times or points.")
+    if taken := set(found) & {"t", *chart.axes}:
+        raise ValueError(f"{taken.pop()} is a coordinate, so it can't be a field too. Rename the field.")
 
-    conditions, known = (
-        boundary_on_plane(boundary, found, chart),
-        known_fields(found, forcing, datasets, chart),
-    )
+    method, known = Scheme(**scheme), known_fields(found, forcing, datasets, chart)
+    check_shape(nodes, method, evolving=t is not None and stepper == "adaptive")
+    conditions = boundary_on_plane(boundary, found, chart)
     space = Space(
-        orders,
-        nodes,
-        conditions,
-        space_order=highest,
-        forcing=known,
-        scheme=Scheme(**scheme),
-        axes=chart.axes,
+        orders, nodes, conditions, space_order=highest, forcing=known, scheme=method, axes=chart.axes
     )
     system = System(found, space)
     begin, state = starting_state(system, 0.0 if initial is None else initial, chart)
-    if t is None:
-        stamps, times, states = np.zeros(1), np.zeros(1), iter([settle(system, state)])
-    else:
-        stamps, times = _times(t, begin, chart)
-        states = _evolve(system, begin, state, times, stepper, tolerance)
-
-    solved = _read(space, times, states, points, inside)
+    with np.errstate(all="ignore"):  # the solvers test what they get, and raise `Diverged`
+        if t is None:
+            stamps, times, states = np.zeros(1), np.zeros(1), iter([settle(system, state)])
+        else:
+            stamps, times = _times(t, begin, chart)
+            states = _evolve(system, begin, state, times, stepper, tolerance)
+        solved = _read(space, times, states, points, inside)
     if at is None and layout is not None:
         result = layout.like(stamps, solved)
     else:
@@ -263,9 +258,6 @@ def _read(
     """Each field's ``(times, points)`` values, NaN outside."""
     reader = space.reader(None if points is space.nodes.points else points[inside])
     values = np.full((len(space.orders), len(times), len(points)), np.nan)
-    with np.errstate(over="ignore", invalid="ignore"):
-        for k, state in enumerate(tqdm(states, "Solving", len(times), leave=False, delay=3, disable=None)):
-            values[:, k, inside] = (reader @ space.extended(times[k], state[:, None])).reshape(
-                len(values), -1
-            )
+    for k, state in enumerate(tqdm(states, "Solving", len(times), leave=False, delay=3, disable=None)):
+        values[:, k, inside] = (reader @ space.extended(times[k], state[:, None])).reshape(len(values), -1)
     return dict(zip(space.orders, values, strict=True))

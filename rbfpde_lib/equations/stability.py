@@ -10,6 +10,9 @@ from scipy import sparse
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.equations.system import Space, System
 from rbfpde_lib.equations.terms import Token
+from rbfpde_lib.rbf.collocation import Collocation, Scheme
+from rbfpde_lib.rbf.domains import Nodes
+from rbfpde_lib.rbf.kernels import get_kernel
 
 RUNGE_KUTTA_REACH = 2.5  # the classical method is stable for dt * eigenvalue in a half disk of this radius
 DAMPING = {1: 1.0, 2: 0.05}  # by order in time, as a share of the shortest wave's frequency
@@ -62,6 +65,51 @@ def stabilised(system: System, t: float, state: Array, duration: float) -> Syste
     damped = copy(system)
     damped.damping = (spread @ space.roughness).tocsr()
     return damped
+
+
+def check_elliptic(system: System, state: Array) -> None:
+    """Refuse a steady equation for one field that can't take values on the whole boundary."""
+    space = system.space
+    slopes = {key: slope[:: space.count // 200 + 1] for key, slope in system.slopes(0.0, state).items()}
+    order = max((len(token.derivative) for _, token in slopes), default=0)
+    highest = {key: slope for key, slope in slopes.items() if len(key[1].derivative) == order}
+    symbol = wave_rates(space, highest, directions(space, highest))[..., 0]
+    symbol /= np.abs(symbol).max(axis=0) + 1e-300
+    crosses = symbol.imag.any(axis=0) | ((symbol.real > 1e-9).any(axis=0) & (symbol.real < -1e-9).any(axis=0))
+    if crosses.mean() > ILL_SHARE:
+        raise Diverged(
+            "The steady problem is ill-posed: the equation isn't elliptic, so it can't take values on the "
+            "whole boundary. Check the signs of the highest derivatives, or call the axis that it evolves "
+            "along t."
+        )
+
+
+def check_shape(nodes: Nodes, scheme: Scheme, evolving: bool) -> None:
+    """Refuse a given shape at which the Laplacian is far off, or lets heat grow."""
+    if not (scheme.kernel and scheme.shape) or (kernel := get_kernel(scheme.kernel)).power:
+        return
+
+    def fault(cause: str) -> ValueError:
+        return ValueError(
+            f"With shape={scheme.shape:g} the {kernel.name} kernel {cause}. shape is one over a length: try "
+            f"about {0.33 / nodes.spacing:.2g}, or leave it out."
+        )
+
+    inner, d = nodes.interior.shape
+    if kernel([nodes.spacing], scheme.shape) / kernel([0]) < 1e-4:
+        raise fault("dies out between one node and the next")
+    first, *others = Collocation(nodes, None, scheme, 2).matrices([(axis, axis) for axis in range(d)])
+    laplacian = sum(others, first)[:inner, : len(nodes.points)]
+    bowl = ((nodes.points - nodes.points.mean(axis=0)) ** 2).sum(axis=1) / (2 * d)
+    if not np.median(np.abs(laplacian @ bowl - 1)) < 0.5:
+        raise fault("gives derivatives that are far off")
+    if evolving:
+        laplacian, heat = laplacian[:, :inner], np.random.default_rng(0).standard_normal(inner)
+        step = 1 / spectral_radius(laplacian)
+        for _ in range(300):
+            heat += step * (laplacian @ heat)
+        if not heat.std() < 1:
+            raise fault("is so flat that errors grow in time")
 
 
 def directions(space: Space, slopes: Slopes) -> Array:

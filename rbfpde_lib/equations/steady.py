@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.linalg import gmres
 
 from rbfpde_lib.data.layout import Array
-from rbfpde_lib.equations.stability import Diverged
+from rbfpde_lib.equations.stability import Diverged, check_elliptic
 from rbfpde_lib.equations.stepping import factorised
 from rbfpde_lib.equations.system import System
 
@@ -20,8 +20,10 @@ TOLERANCE = 1e-10  # on the residual, relative to the right side
 
 def settle(system: System, state: Array) -> Array:
     """The state at which the rate is zero, by damped Newton steps from ``state``."""
-    free = system.space.free
-    large = len(system.equations) == 1 and free.sum() >= MULTIGRID_FROM[min(len(system.space.axes), 3)]
+    free, single = system.space.free, len(system.equations) == 1
+    if single and system.space.nodes.period is None:
+        check_elliptic(system, state)
+    large = single and free.sum() >= MULTIGRID_FROM[min(len(system.space.axes), 3)]
 
     def correction(solve: Callable[[Array], Array], y: Array) -> Array:
         step = np.zeros_like(y)

@@ -1,6 +1,7 @@
 """Stepping a collocated system in time."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +11,8 @@ from rbfpde_lib.data.layout import Array
 from rbfpde_lib.equations.stability import Diverged, spectral_radius
 from rbfpde_lib.equations.system import System
 
-BLOW_UP = 1e8
+BLOW_UP = 1e8  # times the size at the start
+MAX_STEPS = 10_000_000
 
 
 def march(system: System, state: Array, t: Array, *, tolerance: float = 1e-6) -> Iterator[Array]:
@@ -21,24 +23,34 @@ def march(system: System, state: Array, t: Array, *, tolerance: float = 1e-6) ->
     from scipy.integrate import RK45, Radau
 
     duration, space = t[-1] - t[0], system.space
-    jacobian = system.jacobian(t[0], state)
 
     def rate(time: float, y: Array) -> Array:
         return system.rate(time, y[:, None])[:, 0]
 
     if not np.isfinite(rate(t[0], state)).all():
         raise Diverged("The equation isn't finite at the starting state.")
-    scale = _scales(system, state, t)
+    radius = spectral_radius(system.jacobian(t[0], state))
+    scale = _scales(system, state, t, radius)
     # A sparse factorisation costs little in one dimension, and many explicit steps in three.
-    stiff = spectral_radius(jacobian) * duration > 600 * 5 ** len(space.axes)
+    stiff = radius * duration > 600 * 5 ** len(space.axes)
     options = {"jac": lambda time, y: system.jacobian(time, y).tocsc()} if stiff else {}
     stepper = (Radau if stiff else RK45)(
         rate, t[0], state, t[-1], rtol=tolerance, atol=tolerance * scale, **options
     )
+    if stiff:
+        # Radau's own factorisation ignores the pattern's symmetry, and takes three times as long. Pivoting
+        # would spoil that symmetry; Radau tests its iterations, and shortens a step that needed it.
+        stepper.lu, stepper.solve_lu = partial(factorised, pivoting=0.0), lambda solve, right: solve(right)
+    steps = 0
     yield state
     for time in t[1:]:
         while stepper.t < time:
             stepper.step()
+            if (steps := steps + 1) >= 1000 and steps * duration > MAX_STEPS * (stepper.t - t[0]):
+                raise Diverged(
+                    f"{steps:,} steps cover only {stepper.t - t[0]:.3g} of the time {duration:.3g}, and the "
+                    f"limit is {MAX_STEPS:,}. Check the units of t and of the coefficients, or stop earlier."
+                )
             if stepper.status == "failed" or not (np.abs(stepper.y) < BLOW_UP * scale).all():
                 raise _blow_up(stepper.t)
         yield stepper.dense_output()(time)
@@ -55,10 +67,12 @@ def cubic_weights(knots: Array, at: Array) -> sparse.csr_array:
     )
 
 
-def factorised(matrix: sparse.sparray) -> Callable[[Array], Array]:
+def factorised(matrix: sparse.sparray, *, pivoting: float = 0.01) -> Callable[[Array], Array]:
     """A solver for a matrix whose pattern is nearly symmetric, as stencils' are."""
     try:
-        return splu(sparse.csc_array(matrix), "MMD_AT_PLUS_A", 0.01, options={"SymmetricMode": True}).solve
+        return splu(
+            sparse.csc_array(matrix), "MMD_AT_PLUS_A", pivoting, options={"SymmetricMode": True}
+        ).solve
     except RuntimeError:
         raise Diverged("The equations are singular on these nodes. Check the boundary conditions.") from None
 
@@ -75,13 +89,13 @@ def march_explicitly(system: System, state: Array, t: Array) -> Iterator[Array]:
         yield state
 
 
-def _scales(system: System, state: Array, t: Array) -> Array:
+def _scales(system: System, state: Array, t: Array, radius: float) -> Array:
     """The size to expect of each entry of the state, in the data's own units."""
     space, duration = system.space, t[-1] - t[0]
     pushes = [
         system.rate(time, state[:, None])[:, 0] for time in t[0] + duration * np.array([0, 0.13, 0.41, 1])
     ]
-    time = duration / (1 + duration * spectral_radius(system.jacobian(t[0], state)))
+    time = duration / (1 + duration * radius)
     reach = np.maximum(np.abs(state), time * np.abs(pushes).max(axis=0)).reshape(-1, space.count).max(axis=1)
     powers = np.array([time ** len(block.derivative) for block in space.blocks])
     names = np.array([block.name for block in space.blocks])

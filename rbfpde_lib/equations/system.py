@@ -26,8 +26,9 @@ def by_field(equations: Equations) -> dict[str, Equation]:
     if isinstance(equations, Mapping):
         equations = equations.values()
     found: dict[str, Equation] = {}
-    for given in [equations] if isinstance(equations, Equation | str) else equations:
-        equation = Equation.parse(given) if isinstance(given, str) else given
+    several = isinstance(equations, Iterable) and not isinstance(equations, str)
+    for given in equations if several else [equations]:  # type: ignore[union-attr]
+        equation = given if isinstance(given, Equation) else Equation.parse(given)
         highest = max((equation.target, *equation.coefficients), key=time_order)
         if time_order(highest):
             if len(highest) > 1 or set(highest[0].derivative) != {"t"}:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from inspect import isfunction, signature
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,12 @@ class Robin:
     value: Values = 0.0
     _: KW_ONLY
     where: Callable[[Array], ArrayLike] | None = None
+
+    def __post_init__(self) -> None:
+        if not np.isfinite([self.a, self.b]).all() or not (self.a or self.b):
+            raise ValueError(f"a and b must be finite numbers, not both 0; got {self.a} and {self.b}.")
+        check_arguments("A boundary value", self.value, "t", "points")
+        check_arguments("where", self.where, "points")
 
 
 def Dirichlet(value: Values = 0.0, *, where: Callable[[Array], ArrayLike] | None = None) -> Robin:
@@ -67,15 +74,14 @@ class BoundaryRows:
         self.parts: list[tuple[np.ndarray, Values]] = []
         free = np.ones(len(points), dtype=bool)
         for condition in conditions_for(boundary, name):
-            chosen = free & (
-                True if condition.where is None else np.asarray(condition.where(points), dtype=bool)
-            )
+            where = True if condition.where is None else condition.where(points)
+            chosen = free & (one_a_point("where", where, len(points)) != 0)
             self.a[chosen], self.b[chosen] = condition.a, condition.b
             self.parts.append((chosen, condition.value))
             free &= ~chosen
-        if (loose := (self.a == 0) & (self.b == 0)).any():
+        if free.any():
             raise ValueError(
-                f"No boundary condition for {name} at {points[loose][0]}. "
+                f"No boundary condition for {name} at {points[free][0]}. "
                 "End the list with one that has no `where`."
             )
 
@@ -83,13 +89,37 @@ class BoundaryRows:
         """g at time ``t``, one value a point."""
         values = np.empty(len(self.points))
         for chosen, value in self.parts:
-            given = np.asarray(
-                value(t, self.points[chosen]) if callable(value) else value, dtype=float
-            ).ravel()
-            if given.size not in (1, chosen.sum()) or not np.isfinite(given).all():
-                raise ValueError(
-                    f"g(t, points) must give one finite value for each of the {chosen.sum()} points. "
-                    "For several variables, pass boundary={name: g, ...}."
-                )
-            values[chosen] = given
+            points = self.points[chosen]
+            given = value(t, points) if callable(value) else value
+            values[chosen] = one_a_point("A boundary value", given, len(points))
         return values
+
+
+def check_arguments(role: str, given: Any, *arguments: str) -> None:
+    """Refuse a user's function that can't be called with these arguments."""
+    if isfunction(given):
+        try:
+            signature(given).bind(*arguments)
+        except TypeError:
+            raise ValueError(
+                f"{role} must be a function of ({', '.join(arguments)}), where points is one (n, d) array; "
+                f"this one takes {signature(given)}."
+            ) from None
+
+
+def one_a_point(role: str, given: Any, count: int) -> Array:
+    """A user's number, or what their function gave at ``count`` points, checked and as floats."""
+    values = np.empty(0, object) if isinstance(given, Mapping) else np.ravel(given)
+    if values.dtype.kind not in "fiub":
+        raise ValueError(
+            f"{role} must be a real number, a function that gives real numbers, or one Dataset for all the "
+            "fields. Write a complex field as two real ones."
+        )
+    if values.size not in (1, count):
+        raise ValueError(
+            f"{role} must give one value for each of the {count} points; it gave {np.shape(given)}. "
+            "Give several fields as a dict by name, and values on your own points as a Dataset."
+        )
+    if not np.isfinite(values).all():
+        raise ValueError(f"{role} must be finite at every point.")
+    return values.astype(float)

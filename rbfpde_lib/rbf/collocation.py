@@ -13,9 +13,10 @@ from rbfpde_lib.rbf.boundary import BoundaryRows
 from rbfpde_lib.rbf.domains import Nodes
 from rbfpde_lib.rbf.interpolation import interpolate
 from rbfpde_lib.rbf.kernels import Derivative
-from rbfpde_lib.rbf.stencils import derivative_weights
+from rbfpde_lib.rbf.stencils import check_settings, derivative_weights
 
 MAX_GLOBAL_NODES = 4000
+MAX_GHOST_BYTES = 8e9
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Scheme:
     shape: float | None = None
     neighbors: int | None = None
     degree: int | None = None
+
+    def __post_init__(self) -> None:
+        check_settings(self.shape, self.neighbors)
+        if self.shape is not None and self.kernel is None:
+            raise ValueError("The default kernel has no shape. Leave shape out, or pass kernel too.")
 
     @property
     def is_global(self) -> bool:
@@ -78,6 +84,8 @@ class Collocation:
         a, b = (np.ones(edge), np.zeros(edge)) if rows is None else (rows.a, rows.b)
         if order > 2 and b.any():
             raise ValueError("Above second order in space, use Dirichlet values or boundary='periodic'.")
+        if scheme.kernel is None and scheme.degree is not None and scheme.degree < order:
+            raise ValueError(f"Derivatives of order {order} need a degree of at least {order} to converge.")
         self.free = np.r_[np.ones(count - edge, dtype=bool), b != 0]  # where the equation holds
         given = np.flatnonzero(b == 0) if rows is not None else np.empty(0, dtype=int)
         source = np.arange(count)
@@ -128,6 +136,12 @@ class Collocation:
         )
         right = (given - rows[:, :count] @ self.extend).tocsc()
         used = np.flatnonzero(np.diff(right.indptr))
+        # The ghosts depend on each other: across a surface all do, and along a curve a few hundred.
+        if (needed := len(chosen) * len(used) * (350 if points.shape[1] > 2 else 20)) > MAX_GHOST_BYTES:
+            raise ValueError(
+                f"Conditions on the slope at {len(chosen):,} boundary nodes need about {needed / 1e9:.0f} "
+                f"GB; the limit is {MAX_GHOST_BYTES / 1e9:.0f}. Pass fewer nodes, or use Dirichlet values."
+            )
         solved = splu(rows[:, count:].tocsc()).solve(right[:, used].toarray())
         solved[np.abs(solved) < 1e-15] = 0  # influence decays along the boundary
         spread = sparse.csr_array(solved) @ sparse.eye_array(right.shape[1], format="csr")[used]

@@ -83,6 +83,8 @@ class Domain(ABC):
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """``count`` points drawn uniformly from the domain."""
+        if self.volume < 1e-5 * np.diff(self.bounds).prod():
+            raise ValueError("The domain fills under 1e-5 of the box around it, too little to draw from.")
         points = np.empty((0, self.dimension))
         while len(points) < count:
             drawn = rng.uniform(self.bounds[:, 0], self.bounds[:, 1], (2 * count, self.dimension))
@@ -91,6 +93,8 @@ class Domain(ABC):
 
     def nodes(self, count: int, *, periodic: bool = False) -> Nodes:
         """About ``count`` evenly spread nodes, the boundary's included."""
+        if not count >= 1:
+            raise ValueError(f"The count of nodes must be at least 1; got {count!r}.")
         spacing = (self.volume / count) ** (1 / self.dimension)
         if periodic:
             if not isinstance(self, Box):
@@ -148,12 +152,12 @@ class Annulus(Domain):
     """The ring between two radii; with a ``centre`` of three coordinates, a spherical shell."""
 
     def __init__(self, inner: float, outer: float, *, centre: ArrayLike = (0.0, 0.0)) -> None:
-        if not 0 <= inner < outer < np.inf:
+        if np.ndim(inner) or np.ndim(outer) or not 0 <= inner < outer < np.inf:
             raise ValueError(f"The radii must satisfy 0 <= inner < outer; got {inner} and {outer}.")
         self.inner, self.outer, self.centre = float(inner), float(outer), np.asarray(centre, dtype=float)
         d = self.centre.size
-        if d not in (2, 3):
-            raise ValueError(f"The centre needs two or three coordinates; got {centre!r}.")
+        if self.centre.shape not in [(2,), (3,)] or not np.isfinite(self.centre).all():
+            raise ValueError(f"The centre needs two or three finite coordinates; got {centre!r}.")
         self.bounds = np.column_stack([self.centre - outer, self.centre + outer])
         self.volume = np.pi ** (d / 2) / gamma(d / 2 + 1) * (outer**d - inner**d)
 
@@ -176,8 +180,8 @@ class Disk(Annulus):
     """A disk; with a ``centre`` of three coordinates, a ball."""
 
     def __init__(self, radius: float = 1.0, *, centre: ArrayLike = (0.0, 0.0)) -> None:
-        if not 0 < radius < np.inf:
-            raise ValueError(f"The radius must be positive; got {radius}.")
+        if np.ndim(radius) or not 0 < radius < np.inf:
+            raise ValueError(f"The radius must be one positive number; got {radius}. The centre is centre=.")
         super().__init__(0.0, radius, centre=centre)
 
     def arguments(self) -> dict[str, Any]:
@@ -188,9 +192,16 @@ class Polygon(Domain):
     """A polygon from its ``(n, 2)`` vertices, in either direction, less the polygons in ``holes``."""
 
     def __init__(self, vertices: ArrayLike, holes: list[ArrayLike] | None = None) -> None:
-        shape = shapely.Polygon(vertices, holes)
-        if shape.is_empty or not shape.is_valid:
-            reason = "it is empty" if shape.is_empty else shapely.is_valid_reason(shape)
+        rings = [np.asarray(ring, dtype=float) for ring in [vertices, *([] if holes is None else holes)]]
+        for ring in rings:
+            if ring.shape[1:] != (2,) or len(ring) < 3 or not np.isfinite(ring).all():
+                raise ValueError(
+                    f"A polygon is three or more finite (x, y) rows, and holes a list of such; got an array "
+                    f"of shape {ring.shape}. Is it transposed?"
+                )
+        shape = shapely.Polygon(rings[0], rings[1:])
+        if not shape.is_valid:
+            reason = shapely.is_valid_reason(shape)
             raise ValueError(f"Not a polygon ({reason}). List the vertices in order, with the holes inside.")
         self.shape = shapely.orient_polygons(shapely.remove_repeated_points(shape))
         self.bounds = np.reshape(self.shape.bounds, (2, 2)).T
@@ -198,7 +209,9 @@ class Polygon(Domain):
 
     def depth(self, points: ArrayLike) -> Array:
         points = self._offsets(points, np.zeros(2))
-        distance = shapely.distance(self.shape.boundary, shapely.points(points))
+        outline = self.shape.boundary
+        shapely.prepare(outline)  # which indexes the edges for `shortest_line`, though not for `distance`
+        distance = shapely.length(shapely.shortest_line(outline, shapely.points(points)))
         return np.where(shapely.contains_xy(self.shape, points), distance, -distance)
 
     def boundary(self, spacing: float) -> tuple[Array, Array]:

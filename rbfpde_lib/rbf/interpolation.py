@@ -6,14 +6,14 @@ from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from scipy.spatial import KDTree
 
 from rbfpde_lib.data.layout import Array
 from rbfpde_lib.rbf.kernels import Derivative, Kernel, get_kernel
 from rbfpde_lib.rbf.leave_one_out import choose
 from rbfpde_lib.rbf.polynomials import count_monomials
-from rbfpde_lib.rbf.stencils import MAX_NEIGHBORS
+from rbfpde_lib.rbf.sites import Sites
+from rbfpde_lib.rbf.stencils import check_settings
 from rbfpde_lib.rbf.systems import GlobalSystem, LocalSystem, Settings
 
 MAX_GLOBAL_SITES = 15_000
@@ -65,6 +65,8 @@ def interpolate(
     kernels = [get_kernel(name) for name in (DEFAULT_KERNELS if kernel is None else [kernel])]
     degree = max(kernels[0].min_degree, 0) if degree is None else degree
     _check_options(n, d, kernels[0], shape, smoothing, neighbors, degree)
+    if shape is not None and not kernels[0].power and n > 2:
+        _check_shape(kernels[0], shape, readings)
     neighbors = neighbors if neighbors is not None and neighbors < n else None
 
     # On the scaled sites, a polyharmonic kernel's shape moves into the smoothing.
@@ -72,8 +74,6 @@ def interpolate(
     unit = ((shape or 1.0) * readings.radius) ** power
     scaled_shape = 1.0 if power else shape and shape * readings.radius
     scaled_smoothing = smoothing and smoothing / unit
-    if shape is not None and not power and n > 2:
-        _check_shape(kernels[0], shape, readings)
     data = (readings.x, readings.values, 1 / readings.counts)
     if len(kernels) == 1 and scaled_shape is not None and scaled_smoothing is not None:
         settings = Settings(kernels[0], scaled_shape, scaled_smoothing, degree)
@@ -100,7 +100,7 @@ class Interpolant:
     """The result of `interpolate`. ``kernel``, ``shape``, ``smoothing`` and ``degree`` are its settings."""
 
     def __init__(
-        self, sites: "Sites", system: GlobalSystem | LocalSystem, shape: float, smoothing: float
+        self, sites: Sites, system: GlobalSystem | LocalSystem, shape: float, smoothing: float
     ) -> None:
         self._sites, self._system = sites, system
         self.kernel, self.degree = system.settings.kernel.name, system.settings.degree
@@ -165,62 +165,6 @@ class Interpolant:
         return columns.reshape(len(columns), *self._sites.value_shape)
 
 
-class Sites:
-    """Checked readings: distinct sites ``x`` in the unit ball, in a fixed order, and mean ``values``."""
-
-    def __init__(self, points: ArrayLike, values: ArrayLike) -> None:
-        points, values = _real(points, "points"), _real(values, "values")
-        points = points[:, None] if points.ndim == 1 else points
-        if points.ndim != 2 or values.shape[:1] != points.shape[:1] or not points.size or not values.size:
-            raise ValueError(
-                f"Expected points (N, d) and values (N, ...), one row for each site; got {points.shape} and "
-                f"{values.shape}. Is one of them transposed?"
-            )
-        self.value_shape, self.given = values.shape[1:], values.reshape(len(values), -1)
-        rows = np.flatnonzero(~np.isnan(self.given).all(axis=1))
-        if not len(rows):
-            raise ValueError("All the values are NaN, so there is nothing to interpolate.")
-        if len(bad := rows[~np.isfinite(np.hstack([points, self.given])[rows]).all(axis=1)]):
-            raise ValueError(
-                f"Row {bad[0]} has an infinity, a NaN position, or NaN in only some of its values. Set "
-                "all its values to NaN to leave it out, or interpolate each column alone."
-            )
-        self.centre = points[rows].mean(axis=0)
-        self.radius = float(np.linalg.norm(points[rows] - self.centre, axis=1).max()) or 1.0
-        x = self.scaled(points[rows])
-        keys = np.rint(x * 2**32)
-        order = np.lexsort(keys.T)
-        first = np.r_[True, np.diff(keys[order], axis=0).any(axis=1)]
-        place = first.cumsum() - 1
-        self.x, self.counts = x[order[first]], np.bincount(place)
-        self.average = sparse.csr_array(
-            (1 / self.counts[place], (place, rows[order])), (len(self.x), len(points))
-        )
-        self.values = self.average @ self.given
-
-    def scaled(self, points: ArrayLike) -> Array:
-        points, d = _real(points, "points"), len(self.centre)
-        points = points.reshape(-1, d) if points.ndim < 2 and d in (1, points.size) else points
-        if points.shape[1:] != (d,) or not np.isfinite(points).all():
-            raise ValueError(
-                f"Expected finite points of shape (n, {d}), one in each row; got {points.shape}."
-            )
-        return (points - self.centre) / self.radius
-
-    @cached_property
-    def spacing(self) -> float:
-        """The typical distance to a site's second neighbour; the first may be its twin."""
-        tree = KDTree(self.x, balanced_tree=False)
-        gaps = tree.query(self.x[:: len(self.x) // 200 + 1], k=[min(3, len(self.x))])[0]
-        return float(np.median(gaps)) or 1.0
-
-
-def _real(array: ArrayLike, name: str) -> Array:
-    if np.iscomplexobj(array):
-        raise ValueError(f"The {name} are complex. Stack the real and imaginary parts as two columns.")
-    return np.ma.filled(np.ma.asarray(array, dtype=float), np.nan).view(np.ndarray)
-
-
 def _check_options(
     n: int,
     d: int,
@@ -230,8 +174,7 @@ def _check_options(
     neighbors: int | None,
     degree: int,
 ) -> None:
-    if shape is not None and not (isinstance(shape, Real) and 0 < shape < np.inf):
-        raise ValueError(f"shape must be a positive number, or None to have it chosen; got {shape!r}.")
+    check_settings(shape, neighbors)
     if smoothing is not None and not (isinstance(smoothing, Real) and 0 <= smoothing < np.inf):
         raise ValueError(
             f"smoothing must be a number from 0 up, or None to have it chosen; got {smoothing!r}."
@@ -241,10 +184,6 @@ def _check_options(
         raise ValueError(
             f"The {kernel.name} kernel needs a whole degree of at least {least}; got {degree!r}."
         )
-    if neighbors is not None and not (
-        isinstance(neighbors, int | np.integer) and 0 < neighbors <= MAX_NEIGHBORS
-    ):
-        raise ValueError(f"neighbors must be a whole number from 1 to {MAX_NEIGHBORS}; got {neighbors!r}.")
     if min(n, neighbors or n) < (terms := count_monomials(d, degree)):
         raise ValueError(
             f"A polynomial of degree {degree} in {d} dimensions needs {terms} distinct sites, and has "

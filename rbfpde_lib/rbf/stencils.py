@@ -1,6 +1,7 @@
 """RBF-FD: derivatives as weighted sums over the nearest nodes."""
 
 from collections.abc import Sequence
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -148,7 +149,8 @@ class Stencils:
         if size >= (largest := min(len(self.nodes) - skip, 20 * self.terms + 50, MAX_NEIGHBORS)):
             raise ValueError(
                 f"The {size} nodes nearest to one of the points don't determine a polynomial of degree "
-                f"{self.degree}: they lie on too few lines or planes. Lower degree, or spread the nodes."
+                f"{self.degree}: they lie on too few lines or planes. Lower degree, or spread the nodes; a "
+                "thin domain needs more of them."
             )
         larger = self._block(targets[failed], derivatives, min(size + size // 3 + 1, largest), skip)
         place = sparse.eye_array(len(targets), format="csc")[:, failed].tocsr()
@@ -200,6 +202,13 @@ class Stencils:
         error = np.abs(tail.mT @ weights - right[:, size:]).max(axis=(1, 2), initial=0)
         orders = np.array([len(derivative) for derivative in derivatives])
         return np.moveaxis(weights / radius[..., None] ** orders, 2, 0), error < 1e-7
+
+
+def check_settings(shape: float | None, neighbors: int | None) -> None:
+    if shape is not None and not (isinstance(shape, Real) and 1e-20 < shape < 1e20):
+        raise ValueError(f"shape must be a positive number, from 1e-20 to 1e20, or left out; got {shape!r}.")
+    if neighbors is not None and not (isinstance(neighbors, Integral) and 0 < neighbors <= MAX_NEIGHBORS):
+        raise ValueError(f"neighbors must be a whole number from 1 to {MAX_NEIGHBORS}; got {neighbors!r}.")
 
 
 def nudged(points: Array, spacing: float) -> Array:

@@ -49,6 +49,11 @@ def test_equations_survive_printing_and_saving():
         assert Equation.from_json(equation.to_json()) == equation
 
 
+def test_the_constructor_refuses_text():
+    with pytest.raises(ValueError, match="Equation.parse"):
+        Equation("u_t", {"u_xx": 1})
+
+
 def test_names_and_text():
     equation = Equation.parse("u_tt = 0.123456*u_xx - u_y*v - 5*u*u*u + 1 [t in s]")
     assert equation.lhs == "u_tt"

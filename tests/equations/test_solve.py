@@ -8,6 +8,7 @@ import rbfpde_lib as rp
 from rbfpde_lib.data.layout import sensor_dataset
 from rbfpde_lib.equations.system import System
 from rbfpde_lib.rbf.collocation import Scheme
+from rbfpde_lib.rbf.domains import Nodes
 
 SQUARE = rp.Box([(-1, 1), (-1, 1)])
 HOLED = rp.Polygon(
@@ -193,6 +194,36 @@ def test_the_answer_does_not_depend_on_units(unit):
     np.testing.assert_allclose(u[0] / unit, np.exp(-1) * np.sin(u.x / unit), atol=1e-5)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_answer_ignores_the_origin_the_order_of_nodes_and_each_unit(seed):
+    rng = np.random.default_rng(seed)
+    length, duration, size = 10 ** rng.uniform(-12, 12, 3)
+    nodes, origin = HOLED.nodes(150), rng.uniform(-100, 100, 2)
+    order = rng.permutation(len(nodes.interior))
+
+    def solved(length, duration, size, origin, order):
+        moved = Nodes(
+            length * (nodes.interior[order] + origin), length * (nodes.boundary + origin), nodes.normals
+        )
+        equation = f"u_t = {0.1 * length**2 / duration}*(u_xx + u_yy) - {length / duration / size}*u*u_x"
+        problem = {"nodes": moved, "boundary": rp.Robin(1, 0.1 * length, size), "at": length * (origin + 0.4)}
+        return (
+            rp.solve(
+                equation, lambda p: size * smooth(0, p / length - origin), [duration], **problem
+            ).u.item()
+            / size
+        )
+
+    plain = solved(1, 1, 1, np.zeros(2), slice(None))
+    assert solved(length, duration, size, origin, order) == pytest.approx(plain, rel=1e-5)
+
+
+def test_slope_conditions_on_a_vast_surface_are_refused(monkeypatch):
+    monkeypatch.setattr("rbfpde_lib.rbf.collocation.MAX_GHOST_BYTES", 1e6)
+    with pytest.raises(ValueError, match="GB.*fewer nodes"):
+        rp.solve("u_xx + u_yy + u_zz = u", domain=rp.Box([(0, 1)] * 3), boundary=rp.Neumann(1), nodes=216)
+
+
 def test_the_spectrum_of_h_tells_when_the_explicit_step_is_stable():
     options = {"kernel": "gaussian", "shape": 4.0}
     nodes, heat = SQUARE.nodes(100), "u_t = u_xx + u_yy"
@@ -226,6 +257,21 @@ LINE = {"domain": rp.Box([(0, 1)]), "nodes": 50}
         ("u_xx = 1", {"boundary": rp.Neumann(0), "t": None}, "up to a constant"),
         ("u_xx = 1", {"boundary": 0}, "no time derivative"),
         ("u_t = u_xx", {"neighbours": 9}, "no option 'neighbours'.*neighbors"),
+        ("u_t = u_xx", {"kernel": "gaussian", "shape": 1e-6}, "flat across.*try about"),
+        ("u_t = u_xx", {"kernel": "gaussian", "shape": 1}, "errors grow.*try about"),
+        ("u_t = u_xx", {"kernel": "gaussian", "shape": 80}, "far off.*try about"),
+        ("u_t = u_xx", {"kernel": "gaussian", "shape": 1e6, "neighbors": 9}, "dies out.*try about"),
+        ("u_t = u_xx", {"shape": 2.0}, "pass kernel too"),
+        ("u_t = u_xx", {"neighbors": 7.5}, "whole number"),
+        ("u_t = u_xx", {"degree": 1}, "at least 2"),
+        ("u_t = u_xx", {"boundary": {"u": lambda p: 0}}, r"function of \(t, points\)"),
+        ("u_t = u_xx", {"boundary": lambda t, p: 1j}, "real number"),
+        ("u_t = log(u) - 9", {"boundary": "periodic"}, "blows up"),
+        ("u_tt = -u", {"boundary": "periodic", "t": [1e9]}, "units of t"),
+        ("u_x = 1", {"boundary": 0, "t": None}, "isn't elliptic"),
+        ("u_xx = u_yy", {"boundary": 0, "t": None, "domain": SQUARE}, "isn't elliptic"),
+        ("x_t = x_xx", {}, "Rename the field"),
+        (None, {}, "is text"),
         ("u_t = u_xx", {"tolerance": 0}, "tolerance must be"),
         ("u_t = u_xx", {"t": []}, "one or more times"),
         ("u_t = u_xx", {"t": [-1, 1]}, "no earlier than the start"),

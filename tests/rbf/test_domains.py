@@ -40,11 +40,25 @@ def test_a_domain_survives_json(domain, volume):
     np.testing.assert_allclose(copy.nodes(200).points, domain.nodes(200).points)
 
 
+@pytest.mark.parametrize("unit", [1e-12, 1e12])
+def test_a_polygons_depth_ignores_units_origin_and_the_first_vertex(unit):
+    points = np.random.default_rng(0).uniform(-1, 3, (200, 2))
+    moved = rp.Polygon(unit * (np.roll(ELL, 2, axis=0) + 100), holes=[unit * np.add(HOLE, 100)])
+    expected = rp.Polygon(ELL, holes=[HOLE]).depth(points)
+    np.testing.assert_allclose(moved.depth(unit * (points + 100)) / unit, expected, atol=1e-12)
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
         (lambda: rp.Box([(1, 0)]), "low < high"),
         (lambda: rp.Disk(-1), "positive"),
+        (lambda: rp.Disk((0, 0)), "centre="),
+        (lambda: rp.Disk(centre=(np.nan, 0)), "finite"),
+        (lambda: rp.Disk().nodes(0), "at least 1"),
+        (lambda: rp.Annulus(1 - 1e-12, 1).sample(5, np.random.default_rng(0)), "too little"),
+        (lambda: rp.Polygon(np.transpose(ELL)), "transposed"),
+        (lambda: rp.Polygon(ELL, holes=HOLE), "holes a list"),
         (lambda: rp.Annulus(2, 1), "inner < outer"),
         (lambda: rp.Polygon([(0, 0), (1, 1), (1, 0), (0, 1)]), "Self-intersection"),
         (lambda: around(np.outer(np.arange(5.0), [1, 2])), "one line"),

@@ -135,6 +135,26 @@ def test_reported_settings_and_weights_repeat_a_fit_of_many_frames(kernel):
     assert np.median(fit.noise) == pytest.approx(0.05, rel=0.2)
 
 
+@pytest.mark.parametrize("neighbors", [None, 30])
+def test_residuals_have_the_spread_that_is_predicted(neighbors):
+    rng = np.random.default_rng(8)
+    sites = np.repeat(rng.random((300, 2)), np.arange(300) % 3 + 1, axis=0)
+    values = np.r_[np.nan, field(sites[1:]) + 0.05 * rng.normal(size=len(sites) - 1)]
+    fit = rp.interpolate(sites, values, kernel="gaussian", neighbors=neighbors)
+    assert np.isnan(fit.residual_std[0])
+    assert rms((fit.residuals / fit.residual_std)[1:]) == pytest.approx(1, abs=0.12)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "matern12", "thin_plate_spline", "matern32", "gaussian"])
+@pytest.mark.parametrize("count", [5, 3000])
+def test_readings_come_back_to_rounding_in_wide_and_in_narrow_batches(kernel, count):
+    sites, values = np.linspace(0, 1, 400), np.random.default_rng(9).random(400)
+    fit = rp.interpolate(sites, values, kernel=kernel, shape=300, smoothing=0)
+    picked = np.linspace(0, 399, count).astype(int)
+    limit = 1e-9 if fit.degree else 1e-11
+    np.testing.assert_allclose(fit(sites[picked]), values[picked], atol=limit, rtol=0)
+
+
 def test_repeated_readings_are_averaged_and_weigh_more():
     sites, values = np.vstack([SITES, SITES[:9]]), np.r_[field(SITES), field(SITES[:9]) + 0.2]
     exact = rp.interpolate(sites, values, kernel="cubic", smoothing=0)
@@ -204,6 +224,9 @@ def test_few_sites_constant_values_and_whole_numbers():
         ({"kernel": "gaussian", "shape": 0.5, "smoothing": 0}, "ill-conditioned"),
         ({"kernel": "gaussian", "shape": 0.5, "smoothing": 0, "neighbors": 40}, "ill-conditioned"),
         ({"shape": -1}, "positive"),
+        ({"kernel": "cubic", "shape": 1e200}, "1e-20 to 1e20"),
+        ({"values": np.r_[-9999, NOISE[1:]]}, "-9999.*NaN"),
+        ({"points": np.arange(80).astype("datetime64[D]")}, "dates.*numbers"),
         ({"smoothing": np.nan}, "from 0 up"),
         ({"kernel": "quintic", "degree": 1}, "at least 2"),
         ({"kernel": "quintic", "neighbors": 4}, "needs 6"),
