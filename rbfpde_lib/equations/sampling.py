@@ -1,15 +1,14 @@
-"""A Dataset as input to the solver: its fields as functions, and its grid as nodes."""
+"""A Dataset as input to the solver: each field as a function of time and place."""
 
 from collections.abc import Hashable
 
 import numpy as np
 import xarray as xr
-from scipy import ndimage, sparse
+from scipy import sparse
 
 from rbfpde_lib.data.checks import check_axis, check_values
 from rbfpde_lib.data.layout import Array, Chart, is_sensors, site_positions
 from rbfpde_lib.equations.stepping import cubic_weights
-from rbfpde_lib.rbf.domains import Box, Domain, Nodes
 from rbfpde_lib.rbf.interpolation import interpolate
 from rbfpde_lib.rbf.stencils import derivative_weights
 
@@ -106,43 +105,3 @@ class Samples:
                 raise ValueError(
                     f"The grid of {self.name} doesn't cover the domain along {dim}. Shrink the domain."
                 )
-
-
-def grid_nodes(grid: Samples, domain: Domain | None, *, periodic: bool, layers: int) -> Nodes | None:
-    """A grid's own points as nodes, ``layers`` of them as the boundary; None if the domain is another."""
-    axes = grid.axes
-    if min(map(len, axes)) < 5:
-        raise ValueError(f"A grid needs 5 points along each axis; this one has {grid.shape}.")
-    cell = np.array([np.median(np.diff(axis)) for axis in axes])
-    extent = np.array([axis[[0, -1]] for axis in axes])
-    if domain is not None:
-        slack = (1.01 if periodic else 1e-3) * cell[:, None]
-        if (
-            not isinstance(domain, Box)
-            or domain.dimension != len(axes)
-            or (abs(domain.bounds - extent) > slack).any()
-        ):
-            return None
-    order = np.lexsort(grid.points.T[::-1])
-    points, shape = grid.points[order], tuple(map(len, axes))
-    if periodic:
-        if not grid.water.all():
-            raise ValueError("A periodic grid can't have land. Fill the points that are never measured.")
-        period = np.diff(domain.bounds).ravel() if domain else np.diff(extent).ravel() + cell
-        for axis in range(0 if domain else len(axes)):
-            frames = np.moveaxis(grid.values[:8, order].reshape(-1, *shape), axis + 1, 0)
-            seam, beside = np.nansum(abs(frames[0] - frames[-1])), np.nansum(abs(frames[0] - frames[1]))
-            if seam < 0.01 * beside:  # the last point repeats the first
-                period[axis] -= cell[axis]
-        once = (points - extent[:, 0] < period - 1e-3 * cell).all(axis=1)
-        return Nodes(points[once], points[:0], points[:0], period=period, cell=cell)
-    # Holes of a few points are gaps in the record, which the field flows through, and not islands.
-    dry, _ = ndimage.label(~grid.water[order].reshape(shape))
-    water = np.pad((dry == 0) | (np.bincount(dry.ravel())[dry] < 3 ** len(axes)), 1)
-    core = (slice(1, -1),) * len(axes)
-    interior = ndimage.binary_erosion(water, np.ones((3,) * len(axes)), layers)[core].ravel()
-    edge = water[core].ravel() & ~interior
-    slope = np.reshape(np.gradient(1.0 * water), (len(axes), *water.shape))[(slice(None), *core)]
-    normals = -slope.reshape(len(axes), -1).T[edge] * (layers == 1)
-    normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
-    return Nodes(points[interior], points[edge], normals, cell=cell)

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 from tqdm import tqdm
 
-from rbfpde_lib.data.layout import Array, Chart, axis_names, is_sensors, sensor_dataset
+from rbfpde_lib.data.layout import Array, Chart, axis_names, sensor_dataset
 from rbfpde_lib.equations.given import Initial, as_dataset, boundary_on_plane, known_fields, starting_state
-from rbfpde_lib.equations.sampling import Samples, grid_nodes
+from rbfpde_lib.equations.placing import output_points, place_nodes
+from rbfpde_lib.equations.sampling import Samples
 from rbfpde_lib.equations.stability import check_shape, stabilised
 from rbfpde_lib.equations.steady import settle
 from rbfpde_lib.equations.stepping import march, march_explicitly
@@ -22,11 +22,10 @@ from rbfpde_lib.equations.system import Equations, Space, System, by_field, spac
 from rbfpde_lib.equations.terms import time_order
 from rbfpde_lib.rbf.boundary import Boundary, Values
 from rbfpde_lib.rbf.collocation import Scheme
-from rbfpde_lib.rbf.domains import Domain, Nodes, around
+from rbfpde_lib.rbf.domains import Domain, Nodes
 from rbfpde_lib.rbf.plane import on_plane
 
-DEFAULT_NODES = {1: 500, 2: 2500, 3: 6000}
-MAX_NODES, MAX_VALUES = 500_000, 500_000_000
+MAX_VALUES = 500_000_000
 
 
 def solve(
@@ -93,8 +92,8 @@ def solve(
     if datasets:
         layout = Samples(datasets[0], min(datasets[0], key=lambda name: name not in found), chart)
     domain, highest = on_plane(chart, domain, None)[0], space_order(found.values())
-    domain, nodes = _place_nodes(domain, nodes, layout, boundary, highest)
-    points, inside = _output_points(at, chart, domain, nodes, layout)
+    domain, nodes = place_nodes(domain, nodes, layout, boundary, highest)
+    points, inside = output_points(at, chart, domain, nodes, layout)
     if (1 if t is None else np.size(t)) * len(points) * len(found) > MAX_VALUES:
         raise ValueError(f"The result would hold over {MAX_VALUES:,} values. Ask for fewer times or points.")
     if taken := set(found) & {"t", *chart.axes}:
@@ -153,77 +152,6 @@ def _dimension(domain: Any, nodes: Any) -> int:
     if isinstance(nodes, Nodes):
         return nodes.points.shape[1]
     raise ValueError("Pass a domain, such as rp.Box([(0, 1)]), or one Dataset as initial.")
-
-
-def _place_nodes(
-    domain: Domain | None, nodes: int | Nodes | None, layout: Samples | None, boundary: Any, order: int
-) -> tuple[Domain | None, Nodes]:
-    """The nodes given, or a grid's own points, or a lattice. Only the lattice needs a domain."""
-    periodic = isinstance(boundary, str) and boundary == "periodic"
-    if nodes is None and layout is not None and not is_sensors(layout.data):
-        # Values copied from data also fix the slope, through a second layer of nodes.
-        layers = max((order + 1) // 2, 1) if isinstance(boundary, xr.Dataset) else 1
-        nodes = grid_nodes(layout, domain, periodic=periodic, layers=layers)
-    if isinstance(nodes, Nodes):
-        if len(nodes.points) > MAX_NODES:
-            raise ValueError(
-                f"{len(nodes.points):,} nodes is over the limit. Pass nodes={MAX_NODES} or fewer."
-            )
-        if boundary is not None and periodic != (nodes.period is not None):
-            raise ValueError(
-                "boundary='periodic' goes with box.nodes(count, periodic=True), and no other does."
-            )
-        return domain, nodes
-    if domain is None:
-        assert layout is not None
-        domain = around(layout.points)
-    count = DEFAULT_NODES[min(domain.dimension, 3)] if nodes is None else nodes
-    if np.ndim(count):
-        raise ValueError(
-            "nodes is a count, or what domain.nodes(count) returns. For the points to return, use at."
-        )
-    if not 5**domain.dimension <= count <= MAX_NODES:
-        raise ValueError(
-            f"nodes must be at least 5 an axis, here {5**domain.dimension:,}, and at most {MAX_NODES:,}; "
-            f"it is {count:,}."
-        )
-    return domain, domain.nodes(count, periodic=periodic)
-
-
-def _output_points(
-    at: ArrayLike | None, chart: Chart, domain: Domain | None, nodes: Nodes, layout: Samples | None
-) -> tuple[Array, np.ndarray]:
-    """The points to return, on the chart's plane, and which of them have a solution."""
-    if at is None:
-        if layout is None:
-            return nodes.points, np.ones(len(nodes.points), dtype=bool)
-        on_own_grid = domain is None and nodes.cell is not None
-        return layout.points, layout.water if on_own_grid else _inside(layout.points, domain, nodes)
-    d = len(chart.coords)
-    given = np.atleast_1d(np.empty(0) if isinstance(at, xr.Dataset) else np.asarray(at, dtype=float))
-    if given.ndim == 1:
-        given = given[:, None] if d == 1 else given[None]
-    if given.shape[1:] != (d,) or not given.size or not np.isfinite(given).all():
-        raise ValueError(f"at must be an (n, {d}) array of finite points, with the columns {chart.coords}.")
-    points = chart.project(given)
-    if not (inside := _inside(points, domain, nodes)).all():
-        raise ValueError(f"The point {given[~inside][0]} is outside the domain.")
-    return points, inside
-
-
-def _inside(points: Array, domain: Domain | None, nodes: Nodes) -> np.ndarray:
-    """Whether each point is in the domain, or for want of one, within half a spacing of the nodes' region."""
-    if nodes.period is not None:
-        return np.ones(len(points), dtype=bool)
-    if domain is not None:
-        return domain.contains(points)
-    points, own, slack = points * nodes.stretch, nodes.points * nodes.stretch, nodes.spacing / 2
-    nearest = KDTree(own).query(points)[1]
-    normals = np.vstack([np.zeros_like(nodes.interior), nodes.normals])
-    beyond = ((points - own[nearest]) * normals[nearest]).sum(axis=1)
-    return (beyond < slack) & ((points > own.min(axis=0) - slack) & (points < own.max(axis=0) + slack)).all(
-        axis=1
-    )
 
 
 def _times(t: ArrayLike, begin: float, chart: Chart) -> tuple[np.ndarray, Array]:

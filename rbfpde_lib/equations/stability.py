@@ -13,6 +13,7 @@ from rbfpde_lib.equations.terms import Token
 from rbfpde_lib.rbf.collocation import Collocation, Scheme
 from rbfpde_lib.rbf.domains import Nodes
 from rbfpde_lib.rbf.kernels import get_kernel
+from rbfpde_lib.rbf.shapes import bad_shape, check_width
 
 RUNGE_KUTTA_REACH = 2.5  # the classical method is stable for dt * eigenvalue in a half disk of this radius
 DAMPING = {1: 1.0, 2: 0.05}  # by order in time, as a share of the shortest wave's frequency
@@ -88,28 +89,20 @@ def check_shape(nodes: Nodes, scheme: Scheme, evolving: bool) -> None:
     """Refuse a given shape at which the Laplacian is far off, or lets heat grow."""
     if not (scheme.kernel and scheme.shape) or (kernel := get_kernel(scheme.kernel)).power:
         return
-
-    def fault(cause: str) -> ValueError:
-        return ValueError(
-            f"With shape={scheme.shape:g} the {kernel.name} kernel {cause}. shape is one over a length: try "
-            f"about {0.33 / nodes.spacing:.2g}, or leave it out."
-        )
-
     inner, d = nodes.interior.shape
-    if kernel([nodes.spacing], scheme.shape) / kernel([0]) < 1e-4:
-        raise fault("dies out between one node and the next")
+    check_width(kernel, scheme.shape, nodes.spacing, float(np.linalg.norm(np.ptp(nodes.points, axis=0))))
     first, *others = Collocation(nodes, None, scheme, 2).matrices([(axis, axis) for axis in range(d)])
     laplacian = sum(others, first)[:inner, : len(nodes.points)]
     bowl = ((nodes.points - nodes.points.mean(axis=0)) ** 2).sum(axis=1) / (2 * d)
     if not np.median(np.abs(laplacian @ bowl - 1)) < 0.5:
-        raise fault("gives derivatives that are far off")
+        raise bad_shape(kernel, scheme.shape, nodes.spacing, "gives derivatives that are far off")
     if evolving:
         laplacian, heat = laplacian[:, :inner], np.random.default_rng(0).standard_normal(inner)
         step = 1 / spectral_radius(laplacian)
         for _ in range(300):
             heat += step * (laplacian @ heat)
         if not heat.std() < 1:
-            raise fault("is so flat that errors grow in time")
+            raise bad_shape(kernel, scheme.shape, nodes.spacing, "is so flat that errors grow in time")
 
 
 def directions(space: Space, slopes: Slopes) -> Array:

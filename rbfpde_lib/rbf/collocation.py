@@ -13,7 +13,8 @@ from rbfpde_lib.rbf.boundary import BoundaryRows
 from rbfpde_lib.rbf.domains import Nodes
 from rbfpde_lib.rbf.interpolation import interpolate
 from rbfpde_lib.rbf.kernels import Derivative
-from rbfpde_lib.rbf.stencils import check_settings, derivative_weights
+from rbfpde_lib.rbf.shapes import check_settings
+from rbfpde_lib.rbf.stencils import derivative_weights
 
 MAX_GLOBAL_NODES = 4000
 MAX_GHOST_BYTES = 8e9

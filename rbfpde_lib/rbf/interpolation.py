@@ -12,8 +12,8 @@ from rbfpde_lib.data.layout import Array
 from rbfpde_lib.rbf.kernels import Derivative, Kernel, get_kernel
 from rbfpde_lib.rbf.leave_one_out import choose
 from rbfpde_lib.rbf.polynomials import count_monomials
+from rbfpde_lib.rbf.shapes import check_settings, check_width
 from rbfpde_lib.rbf.sites import Sites
-from rbfpde_lib.rbf.stencils import check_settings
 from rbfpde_lib.rbf.systems import GlobalSystem, LocalSystem, Settings
 
 MAX_GLOBAL_SITES = 15_000
@@ -66,7 +66,7 @@ def interpolate(
     degree = max(kernels[0].min_degree, 0) if degree is None else degree
     _check_options(n, d, kernels[0], shape, smoothing, neighbors, degree)
     if shape is not None and not kernels[0].power and n > 2:
-        _check_shape(kernels[0], shape, readings)
+        check_width(kernels[0], shape, readings.spacing * readings.radius, 2 * readings.radius)
     neighbors = neighbors if neighbors is not None and neighbors < n else None
 
     # On the scaled sites, a polyharmonic kernel's shape moves into the smoothing.
@@ -193,15 +193,4 @@ def _check_options(
         raise ValueError(
             f"One system over {n:,} sites needs {8e-9 * n**2:,.0f} GB; the limit is {MAX_GLOBAL_SITES:,}. "
             "Pass neighbors=50 to use only the nearest sites for each point."
-        )
-
-
-def _check_shape(kernel: Kernel, shape: float, sites: Sites) -> None:
-    centre, next_site, across = kernel(np.array([[0], [sites.spacing], [2]]), shape * sites.radius)
-    flat, narrow = abs(across / centre - 1) < 1e-4, next_site / centre < 1e-4
-    if flat or narrow:
-        fault = "is flat across all the sites" if flat else "dies out between one site and the next"
-        raise ValueError(
-            f"With shape={shape:g} the {kernel.name} kernel {fault}. shape is one over a length: try about "
-            f"{0.3 / (sites.spacing * sites.radius):.2g}, or leave it out to have it chosen."
         )

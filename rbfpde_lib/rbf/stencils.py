@@ -1,7 +1,6 @@
 """RBF-FD: derivatives as weighted sums over the nearest nodes."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +11,8 @@ from rbfpde_lib.data.layout import Array
 from rbfpde_lib.rbf.chunks import CACHE_ENTRIES, chunks, map_chunks
 from rbfpde_lib.rbf.kernels import KERNELS, Derivative, Kernel, distance_factors, get_kernel
 from rbfpde_lib.rbf.polynomials import count_monomials, monomials
+from rbfpde_lib.rbf.shapes import MAX_NEIGHBORS
 
-MAX_NEIGHBORS = 2000
 BLOCK = 75_000  # weights that a thread finds at a time
 
 
@@ -202,13 +201,6 @@ class Stencils:
         error = np.abs(tail.mT @ weights - right[:, size:]).max(axis=(1, 2), initial=0)
         orders = np.array([len(derivative) for derivative in derivatives])
         return np.moveaxis(weights / radius[..., None] ** orders, 2, 0), error < 1e-7
-
-
-def check_settings(shape: float | None, neighbors: int | None) -> None:
-    if shape is not None and not (isinstance(shape, Real) and 1e-20 < shape < 1e20):
-        raise ValueError(f"shape must be a positive number, from 1e-20 to 1e20, or left out; got {shape!r}.")
-    if neighbors is not None and not (isinstance(neighbors, Integral) and 0 < neighbors <= MAX_NEIGHBORS):
-        raise ValueError(f"neighbors must be a whole number from 1 to {MAX_NEIGHBORS}; got {neighbors!r}.")
 
 
 def nudged(points: Array, spacing: float) -> Array:
