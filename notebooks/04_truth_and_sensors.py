@@ -17,13 +17,17 @@
 # [lesson 3](03_kansa_collocation.ipynb), and integration by parts.
 
 # %% tags=["parameters"]
-count = 20  # sequences of each equation: half to learn from, half to test on
+wave_count = 100  # sequences of the wave: half to learn from, half to test on
+count = 20  # the same for Burgers–Fisher, which costs more to solve and varies less
 site_count = 64  # sensors
 layouts = 15  # of each kind, in the comparison of placements
 pictured = 13  # the sequence in the pictures
 seed = 0
 
 # %%
+from functools import cache
+from itertools import product
+
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.spatial.distance import cdist, pdist
@@ -59,7 +63,7 @@ rng = np.random.default_rng(seed)
 # on disk. In the film, compare the size of each field's features with the gaps between the sensors.
 
 # %%
-wave, fisher = problems.wave(count, seed=seed), problems.burgers_fisher(count, seed=seed)
+wave, fisher = problems.wave(wave_count, seed=seed), problems.burgers_fisher(count, seed=seed)
 square, t, points = wave.domain, wave.t, wave.points  # about 1,500 points, for the whole domain
 sites = problems.random_sites(square, site_count, rng)
 print(f"{fisher}; {fisher.redrawn} more were drawn and rejected")
@@ -172,13 +176,13 @@ def by_sines(amplitudes, points):
 
 # %% [markdown]
 # Now score our tents and the library's truth against the sines, from the same first frames, at the last
-# frame.
+# frame. A fifth of the sequences is enough for that.
 
 # %%
-starts = np.array([wave.values(i, inside)[0].reshape(63, 63) for i in range(count)])
-amplitudes = dstn(starts, type=1, axes=(1, 2))[:, :40, :40].reshape(count, -1) / 64**2
+starts = np.array([wave.values(i, inside)[0].reshape(63, 63) for i in range(wave_count)])
+amplitudes = dstn(starts, type=1, axes=(1, 2))[:, :40, :40].reshape(wave_count, -1) / 64**2
 tent_scores, library_scores = [], []
-for i in range(min(count, 8)):
+for i in range(wave_count // 5):
     sines, library = by_sines(amplitudes[i], mesh_points)[-1, :, None], wave.values(i, mesh_points)
     tent_scores.append(snr(sines, by_tents(library[0, :, 0])[-1, :, None]))
     library_scores.append(snr(sines, library[-1]))
@@ -289,41 +293,50 @@ class Persistence:
 
 
 # %% [markdown]
-# We score it on the second half of the sequences, and check the library's figure at the sites against our
-# own `snr`. A one-number summary is the mean over sequences and over steps 10 to 200. It skips the first
-# steps, where anything that copies its input looks brilliant. With only ten sequences and one layout, these
-# means are rough. Our ten bumps happen to be narrower than most, and so collapse sooner: on the fifty of
-# lesson 5's closing table, persistence scores much higher.
+# We score it on the second half of the sequences, each with a fresh layout of sensors, as in the paper. A
+# one-number summary is the mean over sequences and over steps 10 to 200. It skips the first steps, where
+# anything that copies its input looks brilliant. A mean is worth little without the spread behind it, so we
+# also print its **standard error**: the standard deviation over the sequences, divided by the square root of
+# their number.
 
 # %%
-half = count // 2
-tests = {"Wave": wave[half:], "Burgers–Fisher": fisher[half:]}
-scores = {name: problems.score(Persistence(), test, sites=sites) for name, test in tests.items()}
-persistence = {name: problems.summary(each) for name, each in scores.items()}
-for name, summary in persistence.items():
-    print(f"{name}: {summary['snr_sites']:.1f} dB at the sites, {summary['snr_domain']:.1f} dB on the domain")
+wave_half, half = wave_count // 2, count // 2
+tests = {"Wave": wave[wave_half:], "Burgers–Fisher": fisher[half:]}
+scores = {name: problems.score(Persistence(), test, sites=site_count) for name, test in tests.items()}
+persistence = {}
+for name, place in product(tests, ["sites", "domain"]):
+    each = persistence[name, place] = scores[name][f"snr_{place}"].sel(step=slice(10, None)).values.mean(1)
+    error = each.std(ddof=1) / np.sqrt(len(each))
+    print(f"{name}, {place}: {each.mean():.1f} ± {error:.1f} dB, from {each.min():.0f} to {each.max():.0f}")
 
-readings = wave.values(half, sites)
+# %% [markdown]
+# The wave's sequences differ by 20 dB, since a narrow bump collapses sooner than a wide one, and may fall on
+# a sensor or between them. So it takes fifty to fix the mean to about half a decibel, and a handful could
+# tell almost any story. We check the library's figure for one sequence against our own `snr`.
+
+# %%
+test_runs = {name: [to_readings(run) for run in test.sensors(site_count)] for name, test in tests.items()}
+readings = test_runs["Wave"][0].values
 score_gap = np.abs(snr(readings[1:], readings[0]) - scores["Wave"].snr_sites[0].values)[9:].max()
 print(f"by hand against the library: {score_gap:.0e} dB")
 
 # %% [markdown]
-# Beside it we draw a cheat, which is handed the true readings at every frame and only has to interpolate
-# them. At the sites it is perfect, with an infinite $\mathrm{SNR}_X$. Look at what perfection at the sites
-# is worth on the domain.
+# Beside persistence we draw a cheat, which is handed the true readings at every frame and only has to
+# interpolate them. At the sites it is perfect, with an infinite $\mathrm{SNR}_X$. Look at what perfection at
+# the sites is worth on the domain.
 
 
 # %%
-def cheat(test, i):
-    readings = test.values(i, sites)[::10]
-    rebuilt = rp.interpolate(sites, readings.swapaxes(0, 1), smoothing=0)(points).swapaxes(0, 1)
+def cheat(test, i, layout):
+    readings = test.values(i, layout)[::10]
+    rebuilt = rp.interpolate(layout, readings.swapaxes(0, 1), smoothing=0)(points).swapaxes(0, 1)
     return snr(test.values(i, points)[::10], rebuilt)
 
 
-cheats = {name: np.mean([cheat(test, i) for i in range(len(test))], axis=0) for name, test in tests.items()}
-print(
-    "true readings, interpolated:", ", ".join(f"{name} {cheats[name][1:].mean():.1f} dB" for name in cheats)
-)
+cheats = {}
+for name, test in tests.items():
+    cheats[name] = np.mean([cheat(test, i, run.points) for i, run in enumerate(test_runs[name])], axis=0)
+    print(f"{name}, true readings interpolated: {cheats[name][1:].mean():.1f} dB on the domain")
 
 # %%
 _, row = plt.subplots(1, 2, figsize=(8.5, 3.2), sharey=True)
@@ -339,9 +352,9 @@ plt.show()
 
 # %% [markdown]
 # For the wave, persistence starts out superb at the sites, and fails once the bump has collapsed. On the
-# domain it is never much better than zero, because the interpolant often takes a lone high reading for
-# noise. The cheat shows that little more was on offer: a forecast that was *perfect* at every sensor would
-# still score only a few decibels on the domain, if it filled the gaps by interpolation. So never quote
+# domain it never gets past about 4 dB, even while its readings are all but exact. The cheat shows that
+# little more was on offer: a forecast that was *perfect* at every sensor would still score only about 6 dB
+# on the domain, an error of half the field, if it filled the gaps by interpolation. So never quote
 # $\mathrm{SNR}_X$ alone.
 #
 # Burgers–Fisher moves so fast that persistence is soon worse than answering zero. Its first frame
@@ -350,8 +363,8 @@ plt.show()
 #
 # If the sensors stay in place from one sequence to the next, two more baselines can be learned from past
 # runs: each sensor's **mean**, and a **vector autoregression** (VAR), which predicts the next readings as a
-# linear function of the last few. They know nothing of space, so they have a score only at the sites. We fit
-# them to the first half of the Burgers–Fisher sequences.
+# linear function of the last few. They know nothing of space, so they have a score only at the sites. We go
+# back to the layout of the opening film, and fit them to the first half of the Burgers–Fisher sequences.
 
 # %%
 from rbfpde_lib.forecasting.baselines import baselines
@@ -365,44 +378,45 @@ for name, forecast in baselines(runs[:half], steps=200).items():
     print(f"{name}: {learned[name]:.1f} dB at the sites")
 
 # %% [markdown]
-# Both beat persistence, whose score matches ours above. But the mean is still worse than answering zero, and
+# Both beat persistence. But the mean is still worse than answering zero, and
 # the autoregression is only about 1 dB better. Ten runs show only a few of the ways in which 128 readings
 # can move, and an autoregression can't carry what it learns at one sensor over to another. A PDE is the same
 # law everywhere, and the models of the next lessons are built to exploit that.
 #
 # ## What sparse sensors can't see
 #
-# Why did even true readings say so little about the wave? Move the slider and ask: **how many sensors does
-# this bump need before the map shows it?**
+# Why did even true readings say so little about the wave? We rebuild the opening film's first frame from
+# ever more sensors. **How many does this bump need before the map shows it?**
 
 
 # %%
+@cache
 def first_frame_from(sensors):
     layout = problems.random_sites(square, sensors, np.random.default_rng(seed))
-    return layout, rp.interpolate(layout, wave.values(pictured, layout)[0], kernel="matern52", smoothing=0)(
-        points
-    )
+    fit = rp.interpolate(layout, wave.values(pictured, layout)[0], kernel="matern52", smoothing=0)
+    return layout, fit(points)
 
 
+by_count = {sensors: snr(example[0], first_frame_from(sensors)[1]) for sensors in (16, 32, 64, 128, 256, 400)}
+print(", ".join(f"{sensors} sensors: {score:.0f} dB" for sensors, score in by_count.items()))
+
+# %% [markdown]
+# The slider shows the maps behind those scores. Count the sensors that stand on the bump.
+
+
+# %%
 def rebuild(sensors=64):
     layout, rebuilt = first_frame_from(sensors)
     panels = {"First frame": example[0], f"{sensors} sensors: {snr(example[0], rebuilt):.0f} dB": rebuilt}
     show.fields({name: u[:, 0] for name, u in panels.items()}, points, sites=layout, limits=(-2, 2))
 
 
-show.slider(rebuild, sensors=[16, 32, 64, 128, 256, 400])
+show.slider(rebuild, sensors=list(by_count))
 
 # %% [markdown]
-# For a reader without a slider, here are the scores at several of its settings.
-
-# %%
-by_count = {sensors: snr(example[0], first_frame_from(sensors)[1]) for sensors in (32, 64, 128, 256, 400)}
-print(", ".join(f"{sensors} sensors: {score:.0f} dB" for sensors, score in by_count.items()))
-
-# %% [markdown]
-# A typical bump is about as wide as the gap between 64 sensors, so one of them sees it at best. That reading
-# says nothing of its width or centre, and here the map comes out too wide. It takes a few hundred sensors to
-# get it right.
+# A typical bump is about as wide as the gap between 64 sensors, so only one or two of them see it. That says
+# little of its width or centre, and here the map comes out too wide. It takes a few hundred sensors to get
+# it right.
 #
 # The fault lies in the data and not in the interpolant. Our field is fixed by its **state** $\mathbf{z}$,
 # the 1,600 sine amplitudes, and one frame gives 64 readings $\mathbf{u} = S \mathbf{z}$, where $S$ holds the
@@ -419,7 +433,7 @@ print(", ".join(f"{sensors} sensors: {score:.0f} dB" for sensors, score in by_co
 # field**. We make it, and let it evolve. Watch the colour under the sensors.
 
 # %%
-S, C = modes(sites), np.mean(amplitudes[:half] ** 2, axis=0)
+S, C = modes(sites), np.mean(amplitudes[:wave_half] ** 2, axis=0)
 
 
 def guess(rows, readings, smoothing):
@@ -453,20 +467,20 @@ show.movie(
 # truth's own error, and ask how well a growing history recovers the first frames of the test sequences.
 
 # %%
-records = np.array([wave.values(i, sites)[..., 0] for i in range(half, count)])
+records = np.array([wave.values(i, sites)[..., 0] for i in range(wave_half, wave_count)])
 recovered = []
 for length in (0, 20, 50, 100, 200):
     frames = np.arange(0, length + 1, 10)
     rows = np.vstack([S * np.cos(frequencies * time) for time in t[frames]])
     estimates = guess(rows, records[:, frames].reshape(len(records), -1), 1e-5)
     # The modes are orthogonal, so sums over amplitudes are sums over the domain.
-    recovered.append(snr(amplitudes[half:, :, None], estimates[..., None]).mean())
+    recovered.append(snr(amplitudes[wave_half:, :, None], estimates[..., None]).mean())
     print(f"history to t = {t[length]:.1f}: {recovered[-1]:4.1f} dB on the domain")
 
 # %% [markdown]
-# The same sensors, with their whole history, recover the first frame more than 10 dB better: the error is
-# cut to a third or less. Knowing the state and the equation, we could forecast everywhere. The catch is that
-# we used the true equation. Finding it is the subject of the course's second half, and [lesson
+# The same sensors, with their whole history, recover the first frame nearly 10 dB better: the error is cut
+# to about a third. Knowing the state and the equation, we could forecast everywhere. The catch is that we
+# used the true equation. Finding it is the subject of the course's second half, and [lesson
 # 12](12_equations_from_sensors.ipynb) finds it from sensors such as these.
 #
 # ## Recap
@@ -483,7 +497,7 @@ for length in (0, 20, 50, 100, 200):
 # These sensors are kinder than real ones: they never drift or fail, and their noise is independent. The
 # fields obey their equations exactly. We checked only the wave's truth, since Burgers–Fisher has no series
 # solution; there the check is to solve again with more `nodes` (exercise 4). And a mean of decibels is a
-# geometric mean of error ratios, so one very good sequence can hide a poor one. Look at the spread as well.
+# geometric mean of error ratios, so one very good sequence can hide a poor one.
 #
 # ## Exercises
 #

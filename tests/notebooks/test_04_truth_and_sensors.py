@@ -3,7 +3,7 @@ import pytest
 
 
 def test_key_numbers(run_notebook):
-    run = run_notebook("04_truth_and_sensors", layouts=9)
+    run = run_notebook("04_truth_and_sensors", wave_count=60, layouts=9)
     assert run["tenth_off"] == pytest.approx(20)
     tents, library = np.median(run["tent_scores"]), np.median(run["library_scores"])
     assert tents < 20 and library - tents > 9
@@ -16,7 +16,10 @@ def test_key_numbers(run_notebook):
     assert run["score_gap"] < 1e-6
     wave = run["scores"]["Wave"].sel(step=10).mean()
     assert wave.snr_sites > 30 and wave.snr_domain < 8 and run["cheats"]["Wave"][1:].mean() < 7
-    assert run["persistence"]["Burgers–Fisher"]["snr_sites"] < 0
+    persistence = run["persistence"]
+    assert persistence["Wave", "sites"].mean() == pytest.approx(7, abs=2)
+    assert persistence["Wave", "domain"].mean() == pytest.approx(3, abs=2)
+    assert np.ptp(persistence["Wave", "sites"]) > 12 and persistence["Burgers–Fisher", "sites"].max() < 0
     cheat = run["cheats"]["Burgers–Fisher"]
     assert cheat[1:].mean() < cheat[0] - 10
     learned = run["learned"]
@@ -24,7 +27,8 @@ def test_key_numbers(run_notebook):
 
     assert run["by_count"][64] < 10 and run["by_count"][400] > 20
     assert run["heard"][0] < 1e-9 and run["heard"][100] > 0.05 and run["hidden_share"] > 0.1
-    assert (np.diff(run["recovered"]) > 0).all() and run["recovered"][-1] > run["recovered"][0] + 10
+    gains = np.diff(run["recovered"])
+    assert (gains > 0).all() and gains.sum() == pytest.approx(10, abs=1.5)
 
     assert run["typical_start"] > 5 * run["safe_depth"]
     assert run["doubling_loss"] == pytest.approx(12, abs=0.3)
