@@ -26,10 +26,13 @@ seed = 0
 figures = "../figures"  # where the full-size results are
 
 # %%
+from functools import cache
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import torch
+from IPython.display import Image
 from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
 from torch import nn
@@ -277,7 +280,9 @@ def mixture(weights):
 
 # %% [markdown]
 # The prediction $\Phi_{\mathcal{L}}\, \mathbf{c}$ is linear in the twelve weights, so no gradient descent is
-# needed. Each part gives one column, and non-negative least squares finds the best safe mixture.
+# needed. Each part gives one column, and non-negative least squares finds the best safe mixture. In the
+# code, the index `k` runs over the sequences, `n` over frames, `i` and `j` over sites, and `p` over the
+# parts.
 
 # %%
 sizes = np.linalg.norm(Y[:train, ::10], axis=(1, 2), keepdims=True)
@@ -285,6 +290,7 @@ inputs, wanted = now[:train, ::10] / sizes, Y[:train, ::10] / sizes
 pieces = np.array([parts(x, x) for x in X[:train]])
 
 
+@cache
 def fit_safely(shape):
     c = inputs @ np.linalg.inv([phi(x, x, shape) for x in X[:train]])
     columns = np.einsum("kijp,knj->knip", pieces, c, optimize=True)
@@ -447,20 +453,32 @@ show.movie(films, points, t[2:], frames=20, sites=X[k], limits=(-0.5, 0.5))
 # as sharp as the true one.
 #
 # Here is the same comparison at full size, from the [study](studies/sparse_forecasting.ipynb): 300 training
-# sequences for the network, and 50 test sequences that are not the ones above. The equation method, the
-# subject of the course's second half, learns from 20. We have not run the paper's own network at its full
-# schedule, so it has no row.
+# sequences for the network, and 50 test sequences that are not the ones above. The row `neural` is the
+# library's default. The row `equation` is the subject of the course's second half, and learns from 20
+# sequences. The scores are in dB, and `error` is the larger of their two standard errors.
 
 # %%
 study = pd.read_csv(f"{figures}/sparse_forecasting.csv").query("test == 50 and effort == 1")
-full_size = study.query("equation == 'wave' and experiment == 'i'")
-full_size = full_size.pivot(index="forecaster", columns="place", values="snr")[["sites", "domain"]]
-full_size.round(1)
+study = study.query("equation == 'wave' and experiment == 'i'")
+full_size = study.pivot(index="forecaster", columns="place", values="snr")[["sites", "domain"]]
+full_size.assign(error=study.groupby("forecaster").error.max()).sort_values("domain").round(1)
 
 # %% [markdown]
-# Persistence scores far higher here than in lesson 4, whose ten bumps were unusually narrow. With all its
-# training the default is about 12 dB above persistence at the sites, and 7 dB on the domain. Finding the
-# equation and solving it does better still between the sensors.
+# With all its training the default is about 12 dB above persistence at the sites, and 7 dB on the domain.
+# Finding the equation and solving it does better still between the sensors.
+#
+# The study's maps show the first test sequence. The left two columns are the square of this lesson, which
+# the paper calls setting (i). The others, (iii) and (iv), are a disk and an annulus with their rims held at
+# $0.2 \sin\theta$, which no model met in training. Compare each row with the truth at the top, whose dots
+# are the sensors.
+
+# %%
+Image(f"{figures}/sparse_forecasting_wave_maps.png")
+
+# %% [markdown]
+# The default and the equation method both draw the ring and the trough inside it, although they were given
+# only the first two frames, in which a few sensors touch the bump. They also follow the wave that the rims
+# send in. Lesson 6 explains how a model moves to a new shape.
 #
 # ## Recap
 #

@@ -28,6 +28,7 @@ figures = "../figures"  # where the full-size results are
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from IPython.display import Image
 from scipy.spatial.distance import cdist
 
 import rbfpde_lib as rp
@@ -299,20 +300,28 @@ plt.show()
 # same training and test data, which takes them seconds.
 
 # %%
-study = pd.read_csv(f"{figures}/sparse_forecasting.csv").query(
-    "equation == 'heat' and test == 50 and effort == 1"
-)
+study = pd.read_csv(f"{figures}/sparse_forecasting.csv")
+study = study.query("equation == 'heat' and test == 50 and effort == 1")
 full_size = study.pivot(index="forecaster", columns="place", values="snr")[["sites", "domain"]]
 all_runs, all_tests = problems.heat(300, seed=0).sensors(64), problems.heat(50, seed=2)
 for name, columns in {"one curve": 1, "decay by size": 2}.items():
     each = problems.summary(problems.score(Rule(fit_decay(all_runs, columns)), all_tests, seed=2))
     full_size.loc[name] = each["snr_sites"], each["snr_domain"]
-full_size.round(1)
+print(f"the study's standard errors are up to {study.error.max():.1f} dB")
+full_size.sort_values("sites").round(1)
 
 # %% [markdown]
 # The `neural` row is the fully trained network. It is level with decay by size, well within the standard
 # error of about 1 dB. So this test gives no evidence that the network has learned diffusion. A comparison
-# with persistence alone would have let us think that it had.
+# with persistence alone would have let us think that it had. Here is just that comparison, as the study
+# draws it against time.
+
+# %%
+Image(f"{figures}/sparse_forecasting_heat.png")
+
+# %% [markdown]
+# The solid lines look like a clear win for the network, and one that grows with time. The dashed lines, near
+# 0 dB from start to finish, are the warning: no forecaster knows the field between the sensors.
 #
 # ## The cure is structure
 #
