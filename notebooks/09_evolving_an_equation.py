@@ -190,10 +190,10 @@ entries = {label: prices[weights != 0].max(initial=0) for label, weights in zip(
 print("first selected at λ =", ", ".join(f"{price:.2g} ({label})" for label, price in entries.items()))
 
 # %% [markdown]
-# There is none! Three impostors are out above $\lambda = 0.03$, but $u$ is the *first* term to enter. A field
-# that diffuses also fades, so $-u$ imitates $u_{xx} + u_{yy}$, and at the price of one weight instead of two.
-# It gives way only when $\lambda$ is low enough to let other impostors in. The LASSO is a good filter, and
-# with terms that resemble each other it isn't a judge.
+# There is none! Three impostors are out above $\lambda = 0.03$ (a 0 means that the term never enters), but
+# $u$ is the *first* term to enter. A field that diffuses also fades, so $-u$ imitates $u_{xx} + u_{yy}$, and
+# at the price of one weight instead of two. It gives way only when $\lambda$ is low enough to let other
+# impostors in. The LASSO is a good filter, and with terms that resemble each other it isn't a judge.
 #
 # The price also shrinks the weights that it keeps, and they belong to rescaled columns. So the LASSO is
 # trusted only to *select*. The coefficients come from a **refit**: plain least squares on the selected
@@ -219,7 +219,7 @@ def fit_at(sparsity=0.05):
     plt.plot(column(("u_t",)).ravel()[::5], fitted.ravel()[::5], ".", ms=2)
     plt.axline((0, 0), slope=1, color="black", lw=0.8)
     plt.gca().set(xlabel="$u_t$ from the data", ylabel="the right side")
-    plt.title(f"{equation(kept):.2g}\nerror {refit(kept)[1]:.0%}", fontsize=9)
+    plt.title(f"{equation(kept):.2g}\nerror {refit(kept)[1]:.0%}", fontsize=9, wrap=True)
 
 
 show.slider(fit_at, sparsity=[0.001, 0.003, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.45])
@@ -251,10 +251,10 @@ def random_individual(rng):
 
 
 # %% [markdown]
-# Three operators make the next generation. **Tournament selection** draws three individuals and lets the best
-# be a parent, which favours the good without silencing the rest. **Crossover** deals a child six terms from
-# its two parents, so that partial discoveries can meet. **Mutation** swaps one term for a random one, and is
-# the only source of anything new.
+# Three operators make the next generation. **Tournament selection** draws three individuals and lets the
+# best be a parent, which favours the good without silencing the rest. **Crossover** deals a child its terms
+# from two parents, so that partial discoveries can meet. **Mutation** swaps one term for a random one, and
+# is the only source of anything new.
 
 
 # %%
@@ -379,13 +379,19 @@ for sparsity, fittest in sweep.items():
 # 15%. Look for the corner of the front, in the left panel.
 #
 # The library also repeats its choice on 100 **resamples**, records made by drawing blocks of frames at
-# random. The right panel shows how often each term survives, and the table gives an interval for each
-# coefficient.
+# random. The right panel shows how often each term survives. The spread of a coefficient over the resamples
+# gives it an interval, which the table sets beside the truth.
 
 # %%
 show.evidence(found, "u")
 plt.show()
-found
+print(found.verdict)
+
+# %%
+chosen, truth = found.equations["u"], case.equations["u"]
+rows = [[a, *chosen.intervals[term], truth.coefficients.get(term)] for term, a in chosen.coefficients.items()]
+intervals = pd.DataFrame(rows, list(chosen.terms), ["coefficient", "from", "to", "true"])
+intervals.round(4)
 
 # %% [markdown]
 # The error drops up to four terms and then levels off, and those four are the true ones. The verdict

@@ -157,6 +157,7 @@ Image(Path(figures, "noise_wave.png"))
 names, kept = ["u_tt", "u_xx", "u_yy", "u"], slice(15, -15, 3)
 
 
+@cache
 def along(axis, name, width):
     order, degree = name.count(axis), 3 if axis == "t" else 4
     window = polynomial_matrix(x, order, window=9, degree=degree).toarray() if order else np.eye(len(x))
@@ -200,13 +201,14 @@ def parts(width, axes="txy"):
 
 # %%
 def refit(G, terms):
-    a = np.linalg.solve(G[np.ix_(terms, terms)], G[terms, 0])
-    return a, np.sqrt(1 - a @ G[terms, 0] / G[0, 0])
+    """The coefficients and the error, from one Gram matrix or a stack of them."""
+    a = np.linalg.solve(G[..., terms, :][..., terms], G[..., terms, :1])[..., 0]
+    return a, np.sqrt(1 - np.vecdot(a, G[..., terms, 0]) / G[..., 0, 0])
 
 
 def expected(level, width, axes="txy"):
     G_clean, W = parts(width, axes)
-    return G_clean + level**2 * W
+    return G_clean + np.multiply.outer(level**2, W)
 
 
 # %%
@@ -245,9 +247,7 @@ levels, RIVALS = np.geomspace(0.003, 5, 200), [[1], [2], [3], [1, 3], [2, 3], [1
 
 def costs(width, axes="txy"):
     """Of the wave equation, and of its best rival, at each level."""
-    errors = [
-        [refit(expected(level, width, axes), terms)[1] for terms in [WAVE, *RIVALS]] for level in levels
-    ]
+    errors = np.transpose([refit(expected(levels, width, axes), terms)[1] for terms in [WAVE, *RIVALS]])
     priced = np.hypot(errors, 0.04) / 0.85 ** np.array([len(terms) for terms in [WAVE, *RIVALS]])
     return priced[:, 0], priced[:, 1:].min(axis=1)
 

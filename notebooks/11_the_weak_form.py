@@ -443,7 +443,7 @@ for title in ("smooth random", "pure noise"):
 # lawless fields, each for the reason that we saw in its curve.
 #
 # How much noise can it bear? We try one draw at each of five levels. Look at which terms go first, and at
-# whether the verdict warns us. The [discovery benchmark](studies/discovery_benchmark.ipynb) does this
+# whether the verdict warns us. The [accuracy study](studies/discovery_accuracy.ipynb) does this
 # properly, with twenty draws on seven equations.
 
 # %%
@@ -456,7 +456,7 @@ for times, result in ladder.items():
 # %% [markdown]
 # The equation survives noise four times as large as the field. At eight times the reaction and the diffusion
 # are lost, and only the strongest term, the transport, is still right. At sixteen times nothing is. Both
-# failures are marked unreliable here. Don't count on that: in the benchmark some wrong equations pass.
+# failures are marked unreliable here. Don't count on that: in that study some wrong equations pass.
 #
 # ## Recap
 #
@@ -471,10 +471,11 @@ for times, result in ladder.items():
 #
 # Not every term is a derivative of a power (exercise 1). Our Hermite polynomials and our $\chi^2$ assume
 # independent Gaussian noise of one size, and on real data the model's own faults often exceed the noise, so
-# that $\chi^2$ never reaches 1. The library therefore asks for less: a `reliable` equation must explain
-# 97% of the left side's signal. Passing shows that an equation is enough for the data, and not that it is the
-# law: a term fainter than the noise is dropped, and a field that is too simple obeys many equations (exercise
-# 4). Above all, integrals need a grid, or readings nearly as dense.
+# that $\chi^2$ never reaches 1. The library therefore asks for less: a `reliable` equation must explain 97%
+# of the left side's signal, and have no close rival that the noise leaves open. Passing shows that an
+# equation is enough for the data, and not that it is the law: a term fainter than the noise is dropped, and
+# a field that is too simple obeys many equations (exercise 4). Above all, integrals need a grid, or readings
+# nearly as dense.
 #
 # ## Exercises
 #

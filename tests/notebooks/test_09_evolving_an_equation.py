@@ -28,7 +28,9 @@ def test_the_library(run):
     assert all(set(equation.terms) != set(TRUE) for equation in run["sweep"].values())
     chosen, true = run["found"].equations["u"], run["case"].equations["u"]
     assert chosen.structure == true.structure
-    assert not any(low < true.coefficients[term] < high for term, (low, high) in chosen.intervals.items())
+    table = run["intervals"]
+    assert table["true"].to_dict() == TRUE and table.coefficient.between(table["from"], table["to"]).all()
+    assert not table["true"].between(table["from"], table["to"]).any()
     assert run["wave"].lhs == "u_tt" and run["wave"].terms == pytest.approx({"u_xx": 1, "u_yy": 1}, rel=0.02)
 
 
