@@ -95,10 +95,10 @@ def _window(data: xr.Dataset) -> xr.Dataset:
         return data
     data = data.sortby(coords)
     frame = (data.isel(t=data.sizes["t"] // 2) if "t" in data.dims else data).compute()
-    frame = (frame / frame.std()).to_array()
+    scaled = (frame / frame.std()).to_array()
     windows = [dict(zip(coords, box, strict=True)) for box in tiling(shape, -(-shape // side))]
     return data.isel(
-        max(windows, key=lambda box: float(((u := frame.isel(box)) - u.mean(coords)).pipe(np.square).sum()))
+        max(windows, key=lambda box: float((scaled[box].var(coords) * scaled[box].count()).sum()))
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
 from operator import iadd
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
@@ -99,8 +100,11 @@ class Extent:
     """``extent(tail)``: by axis, how many modes hold all that stands clear of the noise, but that share."""
 
     def __init__(self, ratio: Array) -> None:
-        signal, axes = ratio * (ratio > 3.5), range(ratio.ndim)
-        self.beyond = [np.cumsum(np.einsum(signal, axes, [k])[::-1], dtype=float) for k in axes]
+        signal = ratio * (ratio > 3.5)
+        sums = (
+            np.einsum(f"{ascii_lowercase[: ratio.ndim]}->{k}", signal) for k in ascii_lowercase[: ratio.ndim]
+        )
+        self.beyond = [np.cumsum(own[::-1], dtype=np.float64) for own in sums]
         self.chance = 30 + 1e-3 * ratio.size  # a few modes of pure noise pass any threshold
 
     def __call__(self, tail: float = 0.0) -> np.ndarray:

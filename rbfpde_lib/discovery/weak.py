@@ -58,8 +58,13 @@ def _discover(patches: list[Patch], counts: dict[str, int], space: SearchSpace, 
 
 
 def _search(estimates: list[Estimate], space: SearchSpace, name: str, rng: np.random.Generator) -> Descent:
-    """Try the left sides from the lowest derivative up, until one leaves nothing but noise."""
-    required, done, postponed = space.required[name], [], []
+    """Try the left sides from the lowest derivative up, until one leaves nothing but noise.
+
+    One of which the terms explain little waits until the others have failed.
+    """
+    required = space.required[name]
+    done: list[Descent] = []
+    postponed: list[Descent] = []
 
     def settles(descent: Descent) -> bool:
         descent.run(rng)
