@@ -101,7 +101,7 @@ def check_shape(nodes: Nodes, scheme: Scheme, evolving: bool) -> None:
         step = 1 / spectral_radius(laplacian)
         for _ in range(300):
             heat += step * (laplacian @ heat)
-        if not heat.std() < 1:
+        if not np.std(heat) < 1:
             raise bad_shape(kernel, scheme.shape, nodes.spacing, "is so flat that errors grow in time")
 
 

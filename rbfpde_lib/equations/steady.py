@@ -74,12 +74,12 @@ def multigrid(matrix: sparse.csr_array) -> Callable[[Array], Array]:
 
     def solve(right: Array) -> Array:
         found, residual = np.zeros_like(right), scale * right
-        miss, before, allowed = norm(residual), np.inf, TOLERANCE * norm(residual)
+        miss, before, allowed = float(norm(residual)), np.inf, TOLERANCE * norm(residual)
         with np.errstate(all="ignore"), suppress(RuntimeError):  # the coarsest level may be singular
             while miss < before / 30 and not direct.cache_info().currsize:
                 found += gmres(unit, residual, M=cycle, rtol=1e-6, restart=40, maxiter=1)[0]
                 residual = scale * right - unit @ found
-                miss, before = norm(residual), miss
+                miss, before = float(norm(residual)), miss
                 if miss <= allowed + 1e-14 * norm(found) < np.inf:
                     return found
         return direct()(right)

@@ -24,8 +24,8 @@ def by_field(equations: Equations) -> dict[str, Equation]:
     if isinstance(equations, Mapping):
         equations = equations.values()
     found: dict[str, Equation] = {}
-    several = isinstance(equations, Iterable) and not isinstance(equations, str)
-    for given in equations if several else [equations]:  # type: ignore[union-attr]
+    listed = equations if isinstance(equations, Iterable) and not isinstance(equations, str) else [equations]
+    for given in listed:
         equation = given if isinstance(given, Equation) else Equation.parse(given)
         highest = max((equation.target, *equation.coefficients), key=time_order)
         if time_order(highest):
