@@ -26,10 +26,13 @@ seed = 0
 figures = "../figures"  # where the full-size results are
 
 # %%
+from functools import cache
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import torch
+from IPython.display import Image
 from scipy.spatial.distance import cdist
 from torch import nn
 
@@ -181,7 +184,7 @@ ahead = {"persistence": U[train:, :1].expand(-1, 201, -1, -1).numpy()}
 ahead["the paper's, briefly trained"] = [on_sensors(F, matrices(L, *layouts[k]), k) for k in tested]
 curves = {name: snr(truths, np.array(each), axis=(2, 3)) for name, each in ahead.items()}
 for name, curve in curves.items():
-    print(f"{name}: {curve[:, 10].mean():.1f} dB at step 10, {curve[:, 10:].mean():.1f} dB from there on")
+    print(f"{name}: {curve[:, 10].mean():.1f} dB at step 10, {curve[:, 10:].mean():z.1f} dB from there on")
 
 # %% [markdown]
 # It beats persistence, but a score near 0 dB is no better than answering zero. Be careful with that verdict:
@@ -296,7 +299,8 @@ def rollout_loss(weights):
 
 # %% [markdown]
 # Real equations have few terms, and among our 24 only five are true. We don't tell the model so, but we do
-# look. Here are its largest coefficients for $u_t$ after training. Compare them with the law at the top.
+# look. Here are the coefficients for $u_t$ of its eight largest weights, after training. Compare them with
+# the law at the top.
 
 # %%
 weights = torch.zeros(2, 24, requires_grad=True)
@@ -333,7 +337,7 @@ curves |= {"ours, on a lattice": on_lattice(weights), "the library's default": b
 # %%
 means = {name: curve[:, -191:].mean() for name, curve in curves.items()}  # steps 10 to 200
 for name, curve in curves.items():
-    plt.plot(t[10:], curve[:, -191:].mean(axis=0), label=f"{name}: {means[name]:.1f} dB")
+    plt.plot(t[10:], curve[:, -191:].mean(axis=0), label=f"{name}: {means[name]:z.1f} dB")
 plt.axhline(0, color="black", linestyle=":")
 plt.gca().set(xlabel="time t", ylabel="SNR at the sites (dB)")
 plt.legend(loc="upper left", bbox_to_anchor=(1, 1))
@@ -347,16 +351,26 @@ plt.show()
 # ## Other sensors, other places
 #
 # What the default has learned is local: a rule from derivatives to rates. Nothing in it mentions 64 sensors
-# or a square. Move the slider, which changes the number of sensors at forecast time and retrains nothing,
-# and ask: **how few are enough?**
+# or a square. So we can change the number of sensors at forecast time, and retrain nothing. Here are the
+# scores of one sequence at $t = 0.5$. **How few sensors are enough?**
 
 
 # %%
+@cache
 def forecast_from(sensors):
     run = fisher[train:].sensors(sensors)[0]
     return run, model.forecast(run.isel(t=[0]), 50, at=points).u.values[-1]
 
 
+by_count = {sensors: snr(pictured[50], forecast_from(sensors)[1]) for sensors in (6, 8, 12, 16, 32, 64, 128)}
+print(", ".join(f"{sensors} sensors: {score:.0f} dB" for sensors, score in by_count.items()))
+
+# %% [markdown]
+# The slider shows the forecasts behind those scores. Find the fewest sensors with which you can't tell the
+# two maps apart.
+
+
+# %%
 def with_sensors(sensors=16):
     run, field = forecast_from(sensors)
     panels = {
@@ -366,11 +380,7 @@ def with_sensors(sensors=16):
     show.fields(panels, points, sites=np.column_stack([run.x, run.y]))
 
 
-show.slider(with_sensors, sensors=[6, 8, 12, 16, 24, 32, 48, 64, 128])
-
-# %%
-by_count = {sensors: snr(pictured[50], forecast_from(sensors)[1]) for sensors in (8, 16, 32, 64, 128)}
-print(", ".join(f"{sensors} sensors: {score:.0f} dB" for sensors, score in by_count.items()))
+show.slider(with_sensors, sensors=list(by_count))
 
 # %% [markdown]
 # Beyond about 32 sensors little is gained. The starts are sums of long waves, and diffusion soon erases the
@@ -378,49 +388,86 @@ print(", ".join(f"{sensors} sensors: {score:.0f} dB" for sensors, score in by_co
 # differently, because it forgets nothing.
 #
 # Now the harder test, the paper's settings (iii) and (iv): a disk and an annulus, whose rims are held at
-# $0.2 \sin\theta$. The model has met neither a curved wall nor a boundary value other than zero. We only tell
-# `forecast` the new domain and boundary. In the film, watch the rim of the hole.
+# $0.2 \sin\theta$. The model has met neither a curved wall nor a boundary value other than zero. We only
+# tell `forecast` the new domain and boundary, and score three sequences on each. In the film, watch the rim
+# of the hole.
 
 # %%
-elsewhere, moved = {}, {}
+elsewhere, moved, late_peaks, rims = {}, {}, {}, {"boundary": problems.sine_boundary}
 for name, domain in {"disk": problems.DISK, "annulus": problems.ANNULUS}.items():
-    elsewhere[name] = problems.burgers_fisher(
-        3, domain=domain, boundary=problems.sine_boundary, seed=seed + 1
-    )
-    moved[name] = problems.summary(problems.score(model, elsewhere[name]))["snr_domain"]
-    print(f"{name}: {moved[name]:.1f} dB on the domain")
+    each = elsewhere[name] = problems.burgers_fisher(3, domain=domain, **rims, seed=seed + 1)
+    moved[name] = problems.score(model, each).snr_domain.sel(step=slice(10, None)).values.mean(1)
+    late_peaks[name] = np.array([abs(each.values(k, each.points)[-1]).max() for k in range(3)])
+    print(f"{name}: {moved[name].round(1)} dB on the domain; last true peaks {late_peaks[name].round(1)}")
 
 # %%
 ring = elsewhere["annulus"]
 start, where = ring.sensors(64)[0].isel(t=[0]), {"at": ring.points, "domain": ring.domain}
 ring_truth = ring.values(0, ring.points)[1:, :, 0]
-ring_forecast = model.forecast(start, 200, boundary=problems.sine_boundary, **where).u.values
+ring_forecast = model.forecast(start, 200, **rims, **where).u.values
 films = {"Truth": ring_truth, "Forecast": ring_forecast, "5 × error": 5 * (ring_forecast - ring_truth)}
 show.movie(films, ring.points, t[1:], frames=20, domain=ring.domain, limits=(-1.5, 1.5))
 
 # %% [markdown]
 # The flow goes round a hole that the model has never seen. The errors begin at the rims, in the thin layers,
-# and are then carried round with the flow. The disk's score is clearly lower, though with three sequences
-# one hard case can account for that.
+# and are then carried round with the flow. All three scores on the disk are far lower. The shape may not be
+# to blame, for the peaks show that these runs are harder: they are still violent at the end, with a steep
+# layer on the rim, whereas those on the annulus have calmed down.
 #
 # A few sequences make a rough test. The [study](studies/sparse_forecasting.ipynb) scores 50 in each setting,
-# with the default fully trained on 300. Here are its results on the domain, in dB. The equation method,
-# which finds the equation's terms and then solves it, learns from 20. A forecaster or setting that is absent
-# has not been run at this size.
+# for the wave too. Here are its results on the domain, in dB. The column `neural` is the default, fully
+# trained on 300 sequences. The method `equation`, which finds the equation's terms and then solves it,
+# learns from 20. Each model learned on the square from 64 random sensors, unless its row says that it was
+# retrained on such sensors as it meets. A dash marks a case that has not been run.
 
 # %%
 study = pd.read_csv(f"{figures}/sparse_forecasting.csv").query("test == 50 and effort == 1")
-study = study.query("equation == 'burgers_fisher' and place == 'domain'")
-settings = {"i": "square", "ii": "square", "far": "square", "iii": "disk", "iv": "annulus"}
-study = study.assign(domain=study.experiment.map(settings)).dropna(subset="domain")
-full_size = study.pivot(index=["domain", "count"], columns="forecaster", values="snr")
-full_size.sort_index(ascending=[False, True]).round(1).astype(object).fillna("not run")
+study = study.query("equation != 'heat' and place == 'domain'").rename(columns={"count": "sensors"})
+settings = dict.fromkeys(["i", "ii", "far"], "square") | {"iii": "disk", "iv": "annulus", "kmeans": "k-means"}
+study["setting"] = study.experiment.replace(settings | {"retrained-kmeans": "k-means, retrained"})
+full_size = study.pivot(index=["setting", "sensors"], columns=["equation", "forecaster"], values="snr")
+full_size = full_size.rename_axis(columns=[None, None]).sort_index(ascending=[False, True])
+full_size.round(1).astype(object).fillna("-")
 
 # %% [markdown]
-# At full size the network's score hardly depends on the number of sensors, and it loses about 3 dB on each
-# new shape, which leaves it far above persistence. Finding the equation is worth another 10 dB or more, and
-# loses nothing on the new shapes. [The summary](../docs/first-paper.md) tests each of the paper's findings
-# in this way.
+# On Burgers–Fisher the default's score hardly depends on the number of sensors, and it loses about 3 dB on
+# each new shape, which leaves it far above persistence. Finding the equation is worth another 10 dB or so,
+# and loses nothing on the new shapes. On the wave every sensor counts, and the new shapes score higher only
+# because they are smaller, so that their 64 sensors stand closer.
+#
+# A mean can hide a few failures, so we look at the default's 50 sequences one by one. Is each a little worse
+# on a new shape, or are some much worse?
+
+# %%
+usual = study.query("equation == 'burgers_fisher' and forecaster == 'neural' and sensors == 64")
+singly = usual.set_index("setting").loc[["square", "disk", "annulus"]].filter(like="sequence_").T
+spread = pd.DataFrame({"median": singly.median(), "worst": singly.min(), "under 15 dB": (singly < 15).sum()})
+spread.round(1)
+
+# %% [markdown]
+# Some are much worse. The median sequence loses nothing, and the whole drop comes from a minority that fail
+# badly, as our three on the disk did. So a law moves to a new shape, but less surely than its mean score
+# suggests.
+#
+# A mean also hides *when* the errors are made. Here are the study's scores against time, in the paper's four
+# settings: (i) the square, (ii) other numbers of sensors, (iii) the disk and (iv) the annulus. Compare each
+# solid line, at the sites, with its dashed twin, on the domain.
+
+# %%
+Image(f"{figures}/sparse_forecasting_settings.png")
+
+# %% [markdown]
+# For Burgers–Fisher the twins coincide, since the sensors resolve the field. For the wave they start far
+# apart, and meet only when the error between the sensors has spread to the sensors themselves. Last, the
+# maps of one test sequence. Look for a forecast that you could tell from the truth by eye.
+
+# %%
+Image(f"{figures}/sparse_forecasting_burgers_fisher_maps.png")
+
+# %% [markdown]
+# The default and the equation method look much alike, though about 10 dB lie between their scores. Above
+# about 20 dB a map can no longer rank forecasts, and we need the score. [The
+# summary](../docs/first-paper.md) tests each of the paper's findings against this study.
 #
 # ## Recap
 #
@@ -429,7 +476,7 @@ full_size.sort_index(ascending=[False, True]).round(1).astype(object).fillna("no
 # - Before blaming the training, run the true equation through the same scheme.
 # - Sensors need only start a forecast and score it. The state can live on finer nodes.
 # - A loss on whole rollouts sees past the noise, and sees errors grow.
-# - A local law moves to new sensors, domains and boundary values without retraining.
+# - A local law moves to new sensors, domains and boundary values without retraining, though some runs fail.
 #
 # ## Limits
 #

@@ -14,10 +14,16 @@ def test_key_numbers(run_notebook):
 
     by_count = run["by_count"]
     assert by_count[8] + 10 < by_count[32] and by_count[128] < by_count[32] + 3
-    assert run["moved"]["disk"] > 5 and run["moved"]["annulus"] > 15
-    neural = run["full_size"].neural
+    assert run["moved"]["disk"].mean() > 5 and run["moved"]["annulus"].mean() > 15
+    neural, wave = (run["full_size"][name, "neural"] for name in ("burgers_fisher", "wave"))
+    assert wave["square"].is_monotonic_increasing and wave["square", 128] > wave["square", 32] + 5
     assert neural["square"].max() - neural["square"].min() < 1
     assert 2 < neural["square", 64] - neural["annulus", 64] < neural["square", 64] - neural["disk", 64] < 4
+    assert run["late_peaks"]["disk"].min() > 2 * run["late_peaks"]["annulus"].max()
+    spread = run["spread"]
+    assert spread["median"].min() > spread["median"]["square"] - 0.5
+    failures = spread["under 15 dB"]
+    assert failures["square"] < failures["annulus"] < failures["disk"] < 20
 
     assert run["linear_snr"] < lattice - 8
     assert run["target_noise"] > run["late_rate"]
