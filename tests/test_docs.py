@@ -1,5 +1,6 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its links lead somewhere, and it names what the library has."""
 
+import inspect
 import re
 import subprocess
 import sys
@@ -10,6 +11,9 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from bs4 import BeautifulSoup
 from mistune import html
+
+import rbfpde_lib as rp
+from rbfpde_lib import problems, show
 
 ROOT = Path(__file__).parents[1]
 PAGES = [path.relative_to(ROOT).as_posix() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]]
@@ -66,6 +70,27 @@ def test_examples_run(page, tmp_path, request):
 @pytest.mark.parametrize("page", PAGES)
 def test_links_resolve(page):
     assert list(broken_links(ROOT / page)) == []
+
+
+@pytest.mark.parametrize("prefix, module", [("rp", rp), ("problems", problems), ("show", show)])
+def test_the_reference_lists_the_public_names_and_only_true_arguments(prefix, module):
+    rows = "\n".join(re.findall(r"(?m)^\| `.*?` \|", (ROOT / "docs/names.md").read_text("utf-8")))
+    listed = dict(re.findall(rf"`{prefix}\.(\w+)(?:\((.*?)\))?`", rows))
+    assert sorted(listed) == sorted(module.__all__)
+    for name in (name for name in listed if listed[name]):
+        assert set(re.findall(r"\w+", listed[name])) <= set(
+            inspect.signature(getattr(module, name)).parameters
+        )
+
+
+def test_the_map_of_the_code_names_each_package_and_only_modules_that_exist():
+    rows = re.findall(r"(?m)^\| `(\w+)` \|.*\|(.*)\|$", (ROOT / "docs/code.md").read_text("utf-8"))
+    library = ROOT / "rbfpde_lib"
+    assert {package for package, _ in rows} == {path.parent.name for path in library.glob("*/__init__.py")}
+    named = [
+        library / package / f"{name}.py" for package, row in rows for name in re.findall(r"`(\w+)`", row)
+    ]
+    assert [path for path in named if not path.is_file()] == []
 
 
 def test_faults_in_a_page_are_caught(tmp_path):
