@@ -12,6 +12,7 @@ from rbfpde_lib.discovery.spectrum import PRECISION, Extent, local_power, signal
 from rbfpde_lib.discovery.tiles import Box
 
 SHORTEST = 10  # points along each axis of a box
+FEW = 2e-5  # the share of the points that counts as a handful
 LAND = 5  # a hole this many points across, along every axis, is avoided and not filled
 
 
@@ -112,11 +113,23 @@ def _bends(values: np.ndarray, points: Array) -> np.ndarray:
 def fill(values: Array, axes: Sequence[Array]) -> Array:
     """A field without NaN, whose noise has the effect on an integral that the remaining readings' has.
 
-    The fit is the mean of a Gaussian process, whose spectrum is learnt in a few rounds.
+    The fit is the mean of a Gaussian process, whose spectrum is learnt in a few rounds. A handful of
+    lone holes, which no integral notices, just get the mean of their neighbours.
     """
     present = ~np.isnan(values)
     if present.all():
         return values
+    if np.count_nonzero(~present) <= FEW * values.size:
+        holes, steps = (
+            np.unravel_index(np.flatnonzero(~present), values.shape),
+            np.eye(values.ndim, dtype=int),
+        )
+        beside = np.array(holes)[..., None] + np.hstack([steps, -steps])[:, None]
+        neighbours = values.take(np.ravel_multi_index(tuple(beside), values.shape, "clip"))
+        if np.isfinite(neighbours).any(axis=1).all():
+            values = values.copy()
+            values[holes] = np.nanmean(neighbours, axis=1)
+            return values
     mean = values[present].mean()
     known = np.where(present, values - mean, 0)
     density = ndimage.gaussian_filter(present.astype(float), 3) + 1e-6

@@ -38,3 +38,11 @@ def test_a_stuck_pixel_is_dead_and_a_node_is_not():
 def test_fill_restores_a_smooth_field():
     holed = np.where(np.random.default_rng(0).random(FIELD.shape) < 0.3, np.nan, FIELD)
     assert np.std(fill(holed, AXES) - FIELD) < 1e-3
+
+
+def test_a_lone_hole_in_a_large_field_gets_its_neighbours_mean():
+    x = np.linspace(0, 1, 300)
+    field = np.sin(3 * x[:, None] + x)
+    holed = field.copy()
+    holed[100, 200] = np.nan
+    assert np.abs(fill(holed, [x, x]) - field).max() < 1e-4 and np.isnan(holed).sum() == 1
