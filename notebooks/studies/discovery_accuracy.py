@@ -1,5 +1,5 @@
 # %% [markdown]
-# # How much noise can discovery take?
+# # How often is the default discovery right?
 #
 # `rp.discover(data)` runs here with its defaults on every case. A draw is a **success** when the one equation
 # that it chooses for each variable has exactly the true terms. "100% noise" is Gaussian noise with the

@@ -31,6 +31,7 @@ def evidence(found: Discovery, name: str) -> Figure:
     left.legend()
 
     shares = sorted(found.survival.get(name, {}).items(), key=lambda pair: -pair[1])[:MOST_TERMS]
+    shares = [(term, share) for term, share in shares if share >= 0.05 or term in chosen.terms]
     colours = [COLOURS[1] if term in chosen.terms else "0.7" for term, _ in shares]
     right.barh(range(len(shares)), [share for _, share in shares], 0.6, color=colours)
     right.set_yticks(range(len(shares)), [term for term, _ in shares], parse_math=False)
