@@ -385,9 +385,8 @@ borne.map("{:,.1%}".format, na_action="ignore").fillna("at no level tried")
 # many points *first*. Against noise on 5% of the points it never failed, since it finds the outliers and
 # removes them.
 #
-# It doesn't win everywhere. Stripes along $x$ sometimes spoil its result even at 14.9%, where the paper's
-# method, with its filters set by hand, is always right. And each method calls a few of its mistakes
-# reliable.
+# Stripes don't average out, so the default estimates them and takes them off. Neither method is a perfect
+# judge of itself: each has called a wrong equation reliable.
 #
 # The paper's last experiment has no known answer. It finds an equation for the sea-surface height, and
 # solves it from two frames and boundary values. The [sea-surface study](studies/sea_surface.ipynb) does that

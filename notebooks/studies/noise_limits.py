@@ -228,8 +228,8 @@ if wave_levels:
 # authors'. The claim doesn't extend to stripes, which defeat it at 10% to 15% once they vary in time.
 #
 # For the default the spread does matter. It removes outliers first, so noise on 5% of the points never
-# defeated it. On 40% it lasts to about 3,000%. Stripes along x are its weak spot: it is right in only 17
-# runs at 14.9%, where `"epde"`, told to filter hard, is right in all 20.
+# defeated it. On 40% it lasts to about 3,000%. It estimates stripes and takes them off, and is right
+# in at least 18 runs of 20 at 500%, the most tried. That step was designed on such stripes, with other seeds.
 #
 # ## Burgers' equation
 #

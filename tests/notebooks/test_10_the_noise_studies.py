@@ -26,7 +26,7 @@ def test_what_it_says_of_the_studies(run):
     borne, dials = run["borne"], run["dials"]
     independent = borne[~borne.index.str.contains("stripes")]
     assert (independent["weak"] > 12.5 * independent["epde"]).all()
-    assert borne.loc["wave, stripes along x"].isna()["weak"] and run["misled"]["count"].between(1, 20).all()
+    assert borne.loc["wave, stripes along x", "weak"] == 5 and run["misled"]["count"].between(1, 20).all()
     burgers = run["burgers"].query("method == 'epde'").set_index(["problem", "level"])
     assert burgers.loc[("one field", 0.05), "error"] > 0.2 and burgers.loc[("system", 0.05), "error"] > 0.5
     assert burgers.loc[("system", 0.01), "right_high"] < burgers.loc[("system", 0.1), "right_low"]
