@@ -143,7 +143,7 @@ for name in names:
     show.errors_by_lead(scores, record, name)
     plt.show()
 if leads < steps:
-    show.say(f"The record is too short to test more than {leads} of the {steps} steps.", alarm=True)
+    show.say(f"The record is too short to test more than {leads} of the {steps} steps.")
 
 # %% [markdown]
 # ### Between the sensors
@@ -167,7 +167,7 @@ if hidden:
         errors["% in the 90% band"] = 100 * unseen["coverage"].sel(variable=name).values
         covered = errors["% in the 90% band"].mean()
         show.say(
-            f"{name}: at {len(hidden)} left-out sensors the RMS error is {own:.3g}, against {nearest:.3g} "
+            f"{name}: at the left-out sensors the RMS error is {own:.3g}, against {nearest:.3g} "
             f"for the nearest sensor's last reading. The 90% band held {covered:.0f}% of the readings."
         )
         if covered < 80:

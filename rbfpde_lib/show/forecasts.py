@@ -35,6 +35,8 @@ def network(data: xr.Dataset, name: str) -> Figure:
     rows = np.arange(len(points))[:: len(points) // 400 + 1]
     figure.colorbar(record.pcolormesh(shown["t"], rows, shown.T, shading="nearest"), label=_label(data[name]))
     record.set(ylabel="sensor", title="Readings (gaps are grey)", facecolor="0.75")
+    if len(rows) <= 20:
+        record.set_yticks(rows, [str(site)[:20] for site in data["site"].values])
     _time_axis(record, data)
     return figure
 
@@ -125,7 +127,8 @@ def maps(field: xr.Dataset, history: xr.Dataset, name: str) -> Figure:
                 _frame(plot, history, coords)
                 plot.set_title(f"step {frames[k] + 1}" if shown == name else "")
             plot.label_outer()
-        figure.colorbar(mesh, ax=row, label=_label(field[name]) if shown == name else "standard deviation")
+        label = _label(field[name]) if shown == name else "standard deviation"
+        figure.colorbar(mesh, ax=row, label=label, shrink=0.9)
     return figure
 
 
