@@ -30,8 +30,9 @@
 # goes on where it was.
 
 # %% tags=["parameters"]
-forecasters = "persistence neural equation"  # "paper" trains for 30 to 40 CPU-minutes an equation
-experiments = "i ii iii iv"  # and any of: kmeans far retrained retrained-kmeans
+forecasters = "persistence neural equation paper"  # "paper" trains for half an hour an equation
+experiments = "i ii iii iv kmeans far retrained retrained-kmeans"
+retrain_paper = False  # True adds six more trainings of the paper's network
 equations = "wave burgers_fisher heat"
 train = 300  # sequences that a network learns from
 equation_train = 20  # sequences that the equation method learns from
@@ -112,7 +113,9 @@ def fitted(equation, forecaster, count, placement, fresh=False):
     if forecaster == "paper":
         options |= {"preset": "paper", "order": order(equation)}
     options |= {"domain": training.domain, "boundary": training.boundary}
-    return problems.cached_fit(training.sensors(count, placement=placement), fresh=fresh, **options)[0]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Not reliable")  # the verdicts are printed below
+        return problems.cached_fit(training.sensors(count, placement=placement), fresh=fresh, **options)[0]
 
 
 def layouts(experiment, count):
@@ -157,7 +160,11 @@ def cases(forecasters, experiments, equations):
 
 
 every = pd.DataFrame(cases(FORECASTERS, EXPERIMENTS, EQUATIONS))
-selected = cases(forecasters.split(), experiments.split(), equations.split())
+selected = [
+    case
+    for case in cases(forecasters.split(), experiments.split(), equations.split())
+    if retrain_paper or case["forecaster"] != "paper" or "retrained" not in case["experiment"]
+]
 needed = {(c["equation"], c["forecaster"], *layouts(c["experiment"], c["count"])[0]) for c in selected}
 for model in sorted(needed) if fresh else []:
     fitted(*model, fresh=True)
@@ -190,7 +197,7 @@ table
 
 # %% [markdown]
 # The same scores against time, first in the four settings and then with other sites. Solid lines are at the
-# sites and dashed ones on the domain.
+# sites and dashed ones on the domain. A line ends where one of its forecasts diverged.
 
 
 # %%
@@ -286,10 +293,11 @@ for equation in plane:
 # The equation method's forecasts rest on these equations. Its own verdict on each is beside them.
 
 # %%
-for equation in plane:
-    if equation in equations.split() and "equation" in learners:
-        model = fitted(equation, "equation", sites, "random")
-        print(f"{EQUATIONS[equation]}: {model.discovery.verdict}", *model.equations.values(), sep="\n  ")
+for equation, forecaster, count, placement in sorted(needed):
+    if forecaster == "equation":
+        model = fitted(equation, forecaster, count, placement)
+        heading = f"{EQUATIONS[equation]}, {count} {placement} sites. {model.discovery.verdict}"
+        print(heading, *(f"{each:.4g}" for each in model.equations.values()), sep="\n  ")
 
 # %% [markdown]
 # ## The paper's findings
@@ -357,7 +365,10 @@ findings = pd.DataFrame(
     tested, columns=["equation", "finding", "forecaster", "place", "dB", "error", "holds"]
 )
 findings.to_csv(folder / "sparse_forecasting_findings.csv", index=False)
-said = [f"{row.holds}: {row.dB:+.1f} ± {row.error:.1f}" for row in findings.itertuples()]
+said = [
+    f"{row.holds}: {row.dB:+.1f} ± {row.error:.1f}" if np.isfinite(row.dB) else row.holds
+    for row in findings.itertuples()
+]
 findings.assign(said=said).pivot(
     index=["equation", "finding"], columns=["forecaster", "place"], values="said"
 ).fillna("-")
