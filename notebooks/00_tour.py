@@ -4,9 +4,9 @@
 # A few dozen noisy sensors stand in a field that flows, spreads and grows. Nobody has told us its law. **Can
 # the readings alone give us the equation, and a forecast for the places where there is no sensor?**
 #
-# In five minutes you will see that they can. Nothing is derived here: the thirteen lessons that follow build
-# each part by hand, and the map at the end says where. You need only to have seen a partial differential
-# equation (PDE) before.
+# Five minutes with the pictures will show you that they can. Nothing is derived here: the thirteen lessons
+# that follow build each part by hand, and the map at the end says where. You need only to have seen a
+# partial differential equation (PDE) before.
 
 # %% tags=["parameters"]
 run_count = 8  # experiments to learn from
@@ -50,7 +50,8 @@ plt.show()
 #
 # One call searches sums of products of the fields and their derivatives. It solves the promising candidates,
 # and keeps the simplest whose solutions match the readings. We tell it the shape of the region and that the
-# fields are zero on its edge, but nothing of the physics. It takes about a minute.
+# fields are zero on its edge, but nothing of the physics. It takes about a minute. Its verdict says
+# whether the equation forecasts the readings clearly better than a guess such as a straight trend.
 
 # %%
 model = rp.fit(runs, method="equation", domain=truth.domain, boundary=0.0, nodes=nodes, seed=seed)
@@ -75,9 +76,11 @@ worst = max(abs(found[lhs].get(term, 0) / a - 1) for lhs in found for term, a in
 print(f"exactly the true terms: {same_terms}; the worst coefficient is off by {worst:.1%}")
 
 # %% [markdown]
+# All twelve terms are there, and no others.
+#
 # ## A forecast
 #
-# All twelve terms are there, and no others. With the equation we can forecast a new experiment, with new
+# With the equation we can forecast a new experiment, with new
 # sensors. The model gets **only the first frame** of readings, and we ask for the future on a fine grid.
 # Watch for any difference between the two films.
 
@@ -89,7 +92,7 @@ grid = np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1).reshape(-1, 2)
 ahead = model.forecast(history, steps, at=grid)
 
 t, u, u_std, true_u = ahead.t.values, ahead.u.values, ahead.u_std.values, new.at(0, grid).u.values[1:]
-show.movie({"Truth": true_u, "Forecast": u}, (axis, axis), t, frames=20, sites=sites)
+show.movie({"Truth": true_u, "Forecast": u}, (axis, axis), t, frames=20, sites=sites, limits=(-3, 3))
 
 # %% [markdown]
 # The forecast follows a hollow as it deepens, steepens and runs into the wall, though its front is narrower
@@ -118,6 +121,9 @@ def section(step=20, y=0.0):
 show.slider(section, step=(1, steps), y=(-0.9, 0.9, 0.1))
 
 # %% [markdown]
+# The band is widest where the field is steep, since there a small slip in position is a large error, and the
+# truth stays inside it along most of each line.
+#
 # One experiment may be luck, so we score several, over the whole square. The course measures error in
 # decibels: 20 dB is an error of 10% of the field, and 40 dB one of 1%. For comparison we score
 # **persistence**, the guess that nothing will change.
@@ -138,9 +144,10 @@ panels = {
     f"A new run, and its {site_count} sensors": true_u[n],
     "Forecast from their readings at t = 0": u[n],
 }
-figure = show.fields(panels, (axis, axis), label=f"u at t = {t[n]:.1f}")
+reach = np.abs(true_u[n]).max()
+figure = show.fields(panels, (axis, axis), label=f"u at t = {t[n]:.1f}", limits=(-reach, reach))
 figure.axes[0].plot(*sites.T, "o", color="black", markeredgecolor="white", ms=5)
-lines = [f"${equation.latex(4)}$" for equation in model.equations.values()]
+lines = [f"${equation.latex(3)}$" for equation in model.equations.values()]
 figure.suptitle(
     "\n".join([f"The equations recovered from {run_count} runs of noisy readings", *lines]), linespacing=1.5
 )
@@ -153,6 +160,27 @@ plt.show()
 # This was a kind problem. The fields obey a short equation exactly, both were measured, and we knew the
 # boundary. Much of the course is about what happens when such things fail, and how you can tell.
 #
+# ## Exercises
+#
+# **1. Decibels (pencil).** A forecast scores $20 \log_{10}$ of the field's size over the error's. What does
+# the forecast "zero everywhere" score? What does a negative score tell you?
+
+# %% [markdown] tags=["solution"]
+# **Solution.** Its error is the field itself, so it scores 0 dB. A forecast below that is worse than none.
+
+# %% [markdown]
+# **2. Fewer sensors (code).** Keep the model, and forecast the new experiments from a quarter of the sensors.
+# Does it lose accuracy? Does its band still hold the truth?
+
+# %% tags=["solution"]
+sparse = problems.summary(problems.score(model, new, sites=site_count // 4))
+print("{snr_domain:.0f} dB, with {coverage_domain:.0%} of the truth in its band".format(**sparse))
+
+# %% [markdown] tags=["solution"]
+# **Solution.** The equation is the same, but the first frame is known far less well, and the score falls. The
+# band widens with it, so it still holds most of the truth.
+
+# %% [markdown]
 # ## A map of the course
 #
 # The course grows from two papers. Saha and Mukhopadhyay, "A Deep Learning Approach for Predicting

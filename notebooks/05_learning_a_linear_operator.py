@@ -454,8 +454,9 @@ show.movie(films, points, t[2:], frames=20, sites=X[k], limits=(-0.5, 0.5))
 #
 # Here is the same comparison at full size, from the [study](studies/sparse_forecasting.ipynb): 300 training
 # sequences for the network, and 50 test sequences that are not the ones above. The row `neural` is the
-# library's default. The row `equation` is the subject of the course's second half, and learns from 20
-# sequences. The scores are in dB, and `error` is the larger of their two standard errors.
+# library's default, and `paper` is the paper's own network at its full schedule, which lesson 6 builds. The
+# row `equation` is the subject of the course's second half, and learns from 20 sequences. The scores are in
+# dB, and `error` is the larger of their two standard errors.
 
 # %%
 study = pd.read_csv(f"{figures}/sparse_forecasting.csv").query("test == 50 and effort == 1")
@@ -465,7 +466,8 @@ full_size.assign(error=study.groupby("forecaster").error.max()).sort_values("dom
 
 # %% [markdown]
 # With all its training the default is about 12 dB above persistence at the sites, and 7 dB on the domain.
-# Finding the equation and solving it does better still between the sensors.
+# The paper's network, whose state stays on the sensors as ours did, is about 4 dB behind it on both. Finding
+# the equation and solving it does better still between the sensors.
 #
 # The study's maps show the first test sequence. The left two columns are the square of this lesson, which
 # the paper calls setting (i). The others, (iii) and (iv), are a disk and an annulus with their rims held at
@@ -478,7 +480,8 @@ Image(f"{figures}/sparse_forecasting_wave_maps.png")
 # %% [markdown]
 # The default and the equation method both draw the ring and the trough inside it, although they were given
 # only the first two frames, in which a few sensors touch the bump. They also follow the wave that the rims
-# send in. Lesson 6 explains how a model moves to a new shape.
+# send in. The paper's network draws a coarser ring, with ripples where the truth has none. Lesson 6 explains
+# how a model moves to a new shape.
 #
 # ## Recap
 #

@@ -235,7 +235,8 @@ for n, edge in [(0, walls[:0]), (20, walls)]:
 # speed, 0.1 or less, and the sensors are 0.25 apart. An interpolant that is forced through so steep a drop
 # ripples far into the interior, its derivatives are wrong, and the nonlinear terms feed on the error. So the
 # paper's network has two jobs: to learn the physics, and to learn to cancel the errors of a scheme that is
-# too coarse. Its features may do that in time, but it is a much harder task than it looked.
+# too coarse. That is a much harder task than it looked, and we shall see that the full schedule reaches
+# only about 5 dB.
 #
 # ## Finer nodes, and whole forecasts
 #
@@ -416,9 +417,11 @@ show.movie(films, ring.points, t[1:], frames=20, domain=ring.domain, limits=(-1.
 #
 # A few sequences make a rough test. The [study](studies/sparse_forecasting.ipynb) scores 50 in each setting,
 # for the wave too. Here are its results on the domain, in dB. The column `neural` is the default, fully
-# trained on 300 sequences. The method `equation`, which finds the equation's terms and then solves it,
+# trained on 300 sequences. The column `paper` is the paper's network after its whole
+# schedule, on the same sequences. The method `equation`, which finds the equation's terms and then solves it,
 # learns from 20. Each model learned on the square from 64 random sensors, unless its row says that it was
-# retrained on such sensors as it meets. A dash marks a case that has not been run.
+# retrained on such sensors as it meets. A dash marks a case that has not been run, and minus infinity one
+# in which a forecast diverged.
 
 # %%
 study = pd.read_csv(f"{figures}/sparse_forecasting.csv").query("test == 50 and effort == 1")
@@ -430,10 +433,12 @@ full_size = full_size.rename_axis(columns=[None, None]).sort_index(ascending=[Fa
 full_size.round(1).astype(object).fillna("-")
 
 # %% [markdown]
-# On Burgers–Fisher the default's score hardly depends on the number of sensors, and it loses about 3 dB on
+# More training was not the answer: on Burgers–Fisher the paper's network stays over 20 dB below the
+# default. The default's score hardly depends on the number of sensors, and it loses about 3 dB on
 # each new shape, which leaves it far above persistence. Finding the equation is worth another 10 dB or so,
 # and loses nothing on the new shapes. On the wave every sensor counts, and the new shapes score higher only
-# because they are smaller, so that their 64 sensors stand closer.
+# because they are smaller, so that their 64 sensors stand closer. Retraining the default helps with 128
+# sensors and hurts with 32: its nodes follow the sensors' spacing, so it then computes on a coarser lattice.
 #
 # A mean can hide a few failures, so we look at the default's 50 sequences one by one. Is each a little worse
 # on a new shape, or are some much worse?
@@ -465,9 +470,9 @@ Image(f"{figures}/sparse_forecasting_settings.png")
 Image(f"{figures}/sparse_forecasting_burgers_fisher_maps.png")
 
 # %% [markdown]
-# The default and the equation method look much alike, though about 10 dB lie between their scores. Above
-# about 20 dB a map can no longer rank forecasts, and we need the score. [The
-# summary](../docs/first-paper.md) tests each of the paper's findings against this study.
+# The paper's network loses the pattern. The default and the equation method look much alike, though about 10
+# dB lie between their scores. Above about 20 dB a map can no longer rank forecasts, and we need the score.
+# [The summary](../docs/first-paper.md) tests each of the paper's findings against this study.
 #
 # ## Recap
 #
@@ -480,11 +485,11 @@ Image(f"{figures}/sparse_forecasting_burgers_fisher_maps.png")
 #
 # ## Limits
 #
-# Our copy of the paper's network had a tiny part of its training, a fixed shape and no site left out, so
-# this lesson doesn't say how good the paper's own is. Our sum of terms happened to contain the true
-# equation, as does the default's, which flatters both. Every model here takes the law to be the same
-# everywhere and at all times, and has seen only fields of one law (exercise 4). The runs that blow up were
-# removed from the data, so none of them could forecast a blow-up.
+# Our copy of the paper's network had a tiny part of its training. The study's had all of it, but is still
+# our reading of the paper on our data, so it says nothing of the authors' own figures. Our sum of terms
+# happened to contain the true equation, as does the default's, which flatters both. Every model here takes
+# the law to be the same everywhere and at all times, and has seen only fields of one law (exercise 4). The
+# runs that blow up were removed from the data, so none of them could forecast a blow-up.
 #
 # ## Exercises
 #

@@ -311,16 +311,17 @@ print(f"the study's standard errors are up to {study.error.max():.1f} dB")
 full_size.sort_values("sites").round(1)
 
 # %% [markdown]
-# The `neural` row is the fully trained network. It is level with decay by size, well within the standard
-# error of about 1 dB. So this test gives no evidence that the network has learned diffusion. A comparison
-# with persistence alone would have let us think that it had. Here is just that comparison, as the study
+# The `neural` row is the fully trained default, and `paper` is the paper's network at its full schedule. The
+# paper's is a little ahead, but both are within about a standard error of decay by size. So this test gives
+# no evidence that either has learned diffusion. A comparison
+# with persistence alone would have let us think that they had. Here is just that comparison, as the study
 # draws it against time.
 
 # %%
 Image(f"{figures}/sparse_forecasting_heat.png")
 
 # %% [markdown]
-# The solid lines look like a clear win for the network, and one that grows with time. The dashed lines, near
+# The solid lines look like a clear win for the networks, and one that grows with time. The dashed lines, near
 # 0 dB from start to finish, are the warning: no forecaster knows the field between the sensors.
 #
 # ## The cure is structure
@@ -405,9 +406,8 @@ show.movie(panels, axes, t[1:], frames=20, limits=(-4, 0.3), label="log10 u", **
 # ## Limits
 #
 # This is one family of sharp bumps, with a diffusivity and a number of sensors that we had to choose. A field
-# that varies slowly across the box is much kinder, as lesson 1 found. We tested the library's default
-# network, and not the paper's own at its full schedule, so the scores here say nothing of the paper's
-# figures. Both have only these 64 readings to work from.
+# that varies slowly across the box is much kinder, as lesson 1 found. The paper's choices may
+# differ, so the scores here say nothing of its figures.
 #
 # ## Exercises
 #

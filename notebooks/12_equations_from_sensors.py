@@ -338,8 +338,7 @@ for name, (error, covered) in by_equation.items():
 # %%
 runs = [sensor_dataset(t, sites[:, None], {"u": u.reshape(-1, 8)}) for u in readings[: run_count + 10]]
 line = rp.Box([(0, np.pi)])
-with np.errstate(over="ignore", invalid="ignore"):  # some wrong candidates blow up on the way
-    string = rp.fit(runs[:run_count], method="equation", domain=line, boundary=0.0, seed=seed)
+string = rp.fit(runs[:run_count], method="equation", domain=line, boundary=0.0, seed=seed)
 string_terms = string.equations["u"].terms
 string.discovery
 

@@ -7,6 +7,8 @@ def test_key_numbers(run_notebook, tmp_path):
     assert run["worst"] < 0.1
     assert run["scores"]["snr_domain"] > 20 and run["unchanged"]["snr_domain"] < 6
     assert run["scores"]["coverage_domain"] > 0.7
+    assert run["sparse"]["snr_domain"] < run["scores"]["snr_domain"] - 3
+    assert run["sparse"]["coverage_domain"] > 0.6
 
     picture = tmp_path / "tour.png"
     assert picture.stat().st_size < 150_000 and Image.open(picture).width > 700
