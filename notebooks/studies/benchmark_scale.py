@@ -21,7 +21,7 @@ records = {
     "256 x 256 x 500": [500, 256, 256],
 }
 parts = ["calls", "template", "auto"]
-auto_records = ["sensors"]  # those for the last part, in which a large one takes minutes
+auto_records = ["sensors", "5,000 sensors", "100,000 frames", "256 x 256 x 500"]  # a large one takes minutes
 seed = 0
 fresh = False  # True ignores results that are kept from an earlier run
 figures = "../../figures"

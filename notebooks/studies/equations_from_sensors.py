@@ -29,6 +29,7 @@ figures = "../../figures"
 # %%
 import time
 import warnings
+from functools import cache
 from itertools import count, islice
 from pathlib import Path
 
@@ -52,10 +53,11 @@ def truth(equation, number, seed, **setting):
     return getattr(problems, equation)(number, steps=steps, seed=seed, **setting)
 
 
-def fitted(equation, sensors=None, runs=None, noise=None, **options):
-    training = truth(equation, train, train_seed)[:runs]
+@cache
+def fitted(equation, **options):
+    training = truth(equation, train, train_seed)
     known = {"method": "equation", "domain": training.domain, "boundary": training.boundary}
-    return problems.cached_fit(training.sensors(sensors or sites, noise=noise), **known, **options)[0]
+    return problems.cached_fit(training.sensors(sites), fresh=fresh, **known, **options)[0]
 
 
 def judged(found, true):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from rbfpde_lib.data.layout import Grid
 from rbfpde_lib.discovery import verdict
@@ -14,12 +13,13 @@ from rbfpde_lib.discovery.result import Discovery
 from rbfpde_lib.discovery.selection import complexity
 from rbfpde_lib.discovery.space import SearchSpace
 from rbfpde_lib.equations.terms import Term, time_order
+from rbfpde_lib.rbf.chunks import one_thread
 
 MOST_TERMS = 1500
 LATER_TARGET = 30  # the cost by which a higher left side must win: the derivative of a true equation is true
 
 
-@ThreadpoolController().wrap(limits=1)  # the matrices are small, and NumPy's threads would fight SciPy's
+@one_thread
 def discover_weak(grids: list[Grid], space: SearchSpace, *, seed: int = 0) -> Discovery:
     """The equations of gridded runs, from the integrals of their terms against smooth test functions.
 

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
-from threadpoolctl import ThreadpoolController
 
 from rbfpde_lib.data.layout import Array, Readings, to_readings
 from rbfpde_lib.discovery.gain import GAIN, Gain
@@ -28,12 +27,11 @@ from rbfpde_lib.forecasting.ensemble import Ensemble, band_scale
 from rbfpde_lib.forecasting.frames import part
 from rbfpde_lib.forecasting.model import Model, Setting, Unsuitable
 from rbfpde_lib.rbf.boundary import Boundary
+from rbfpde_lib.rbf.chunks import one_thread
 from rbfpde_lib.rbf.domains import Domain
 from rbfpde_lib.rbf.plane import functions_on_plane, on_plane
 
 CALIBRATIONS = 6  # forecasts of the training runs from a short history, and half as many from a long one
-# The matrices are small and alternate with sparse products, so further threads only get in the way.
-one_thread = ThreadpoolController().wrap(limits=1)
 
 
 @dataclass(repr=False, eq=False)

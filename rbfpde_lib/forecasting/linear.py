@@ -17,6 +17,7 @@ from rbfpde_lib.forecasting.propagator import FOLDS, HORIZON, LAGS, Ridge, lagge
 from rbfpde_lib.forecasting.scores import BAND
 from rbfpde_lib.forecasting.stations import Stations, nearest
 from rbfpde_lib.rbf.boundary import Boundary
+from rbfpde_lib.rbf.chunks import one_thread
 from rbfpde_lib.rbf.domains import Domain
 
 WIDTH = 1400  # lags times components
@@ -55,6 +56,7 @@ class LinearModel(Model):
         return int(self.lags[self.errors <= 1.1 * self.errors.min() + 1e-3 * self.spreads[1].sum()][0])
 
     @classmethod
+    @one_thread
     def fit(
         cls, runs: list[Readings], setting: Setting, *, order: int | None, seed: int, **options: Any
     ) -> Self:

@@ -12,6 +12,11 @@ CACHE_ENTRIES = 50_000  # a few arrays of this size stay in a core's cache
 Result = TypeVar("Result")
 
 
+def one_thread(function: Callable[..., Result]) -> Callable[..., Result]:
+    """For work on many small matrices, where NumPy's BLAS threads would only fight SciPy's."""
+    return ThreadpoolController().wrap(limits=1)(function)
+
+
 def chunks(rows: int, step: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, max(rows, 1), step)]
 

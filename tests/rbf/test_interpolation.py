@@ -151,7 +151,9 @@ def test_readings_come_back_to_rounding_in_wide_and_in_narrow_batches(kernel, co
     sites, values = np.linspace(0, 1, 400), np.random.default_rng(9).random(400)
     fit = rp.interpolate(sites, values, kernel=kernel, shape=300, smoothing=0)
     picked = np.linspace(0, 399, count).astype(int)
-    limit = 1e-9 if fit.degree else 1e-11
+    limit = 1e-11
+    if kernel == "thin_plate_spline":  # its coefficients cancel to about 1e-9, so SciPy sets the mark
+        limit = 3 * np.abs(RBFInterpolator(sites[:, None], values)(sites[:, None]) - values).max()
     np.testing.assert_allclose(fit(sites[picked]), values[picked], atol=limit, rtol=0)
 
 
