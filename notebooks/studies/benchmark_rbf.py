@@ -22,6 +22,7 @@ figures = "../../figures"
 import subprocess
 import sys
 import time
+import warnings
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -42,6 +43,7 @@ for given, allowed in [(parts, "interpolation collocation import growth"), (peer
         raise ValueError(f"Choose from {allowed!r}; got {given!r}.")
 if "treverhines-rbf" in peers and not find_spec("rbf"):
     raise ImportError("treverhines-rbf is missing. Install the `benchmark` extra, or take it out of `peers`.")
+warnings.filterwarnings("ignore", ".*gmres called without")  # by treverhines-rbf
 Path(figures).mkdir(parents=True, exist_ok=True)
 threads = min(library["num_threads"] for library in threadpool_info())
 hardware = f"{problems.hardware()}; threads: {threads}"
